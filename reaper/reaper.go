@@ -4,6 +4,7 @@ package reaper
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -25,8 +26,8 @@ const (
 
 // Store is what the reaper needs from the database. Each method handles at most limit rows.
 type Store interface {
-	ExpireEndpoints(ctx context.Context, limit int) (live.Ending, error)
-	ChangeDueTodos(ctx context.Context, limit int, change queue.Change) ([]live.Bell, error)
+	ExpireEndpoints(ctx context.Context, limit int) error
+	ChangeDueTodos(ctx context.Context, limit int, change queue.Change) error
 	// NextDue is the first expiry, lapse or end of a backoff, or zero if there is none.
 	NextDue(ctx context.Context) (time.Time, error)
 	Prune(ctx context.Context, keep Retention, limit int) (more bool, err error)
@@ -48,24 +49,29 @@ type Reaper struct {
 	wake  chan struct{}
 }
 
-// New returns a reaper. It cascades at once, and keeps time while Run runs.
+// New returns a reaper. It keeps time while Run runs.
 func New(store Store, work *live.Registry, bells *live.Bells) *Reaper {
 	return &Reaper{store: store, work: work, bells: bells, wake: make(chan struct{}, 1)}
 }
 
-// Cascade stops the work that depended on what ended, waits for it, and then offers the todos
-// that it held to the workers that remain.
-func (r *Reaper) Cascade(ctx context.Context, e live.Ending) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := r.work.End(ctx, e.IDs); err != nil {
-		slog.WarnContext(ctx, "cancelled work has not stopped yet", "error", err)
+// Hear carries a committed act into live work. It stops the work that depended on what ended and
+// waits for it, and only then rings, so that a todo which that work held goes to a worker that remains.
+func (r *Reaper) Hear(ctx context.Context, n live.News) {
+	if len(n.Ended) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := r.work.End(ctx, n.Ended); err != nil {
+			slog.WarnContext(ctx, "cancelled work has not stopped yet", "error", err)
+		}
 	}
-	r.bells.Ring(e.Bells...)
+	r.bells.Ring(n.Bells...)
+	if !n.Due.IsZero() {
+		r.wakeBy(n.Due)
+	}
 }
 
-// WakeBy makes sure that the reaper looks again no later than t, which is already committed.
-func (r *Reaper) WakeBy(t time.Time) {
+// wakeBy makes sure that the reaper looks again no later than t.
+func (r *Reaper) wakeBy(t time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.alarm.IsZero() || t.Before(r.alarm) {
@@ -114,14 +120,7 @@ func (r *Reaper) reap(ctx context.Context) (time.Time, error) {
 	if err != nil || live.At(time.Now(), next) {
 		return next, err
 	}
-	ending, err := r.store.ExpireEndpoints(ctx, batch)
-	if err != nil {
-		return next, err
-	}
-	r.Cascade(ctx, ending)
-	bells, err := r.store.ChangeDueTodos(ctx, batch, queue.FallDue)
-	r.bells.Ring(bells...)
-	return next, err
+	return next, errors.Join(r.store.ExpireEndpoints(ctx, batch), r.store.ChangeDueTodos(ctx, batch, queue.FallDue))
 }
 
 func (r *Reaper) prune(ctx context.Context) {

@@ -5,7 +5,6 @@ import (
 
 	"switchboard/authz/client"
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -58,21 +57,21 @@ func (s *Store) SaveClient(ctx context.Context, c client.Client) error {
 }
 
 // BlockClient implements client.Store. A blocked client is never purged, or it could come back.
-func (s *Store) BlockClient(ctx context.Context, by people.Actor, id string, blocked bool) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (ending live.Ending, _ error) {
+func (s *Store) BlockClient(ctx context.Context, by people.Actor, id string, blocked bool) error {
+	return s.end(ctx, func(t *tx) error {
 		kind, since := audit.ClientBlocked, ms(t.now)
 		if since.Valid = blocked; !blocked {
 			kind = audit.ClientUnblocked
 		}
 		if t.exec(`UPDATE clients SET blocked_at = $2, unused_rank = NULL WHERE id = $1`, id, since) == 0 {
-			return ending, client.ErrUnknown
+			return client.ErrUnknown
 		}
 		t.audit(audit.Entry{Kind: kind, Actor: by.String(), ClientID: id})
 		if blocked {
 			for _, g := range all(t, grantColumns, selectGrant+`WHERE g.client_id = $1`, id) {
-				ending.Add(t.deleteGrant(g, audit.GrantEnded, by.String(), "its client was blocked"))
+				t.deleteGrant(g, audit.GrantEnded, by.String(), "its client was blocked")
 			}
 		}
-		return ending, nil
+		return nil
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/upstream"
 	"switchboard/internal/upstream/vault"
 )
@@ -17,35 +16,36 @@ func (s *Store) Connection(ctx context.Context, personID, upstreamID string) (va
 		personID, upstreamID)
 }
 
-func (t *tx) deleteConnection(personID, upstreamID string) live.Ending {
-	return live.Ending{IDs: all(t, value[string], `DELETE FROM connections WHERE person_id = $1 AND upstream_id = $2 RETURNING id`, personID, upstreamID)}
+func (t *tx) deleteConnection(personID, upstreamID string) (existed bool) {
+	ids := all(t, value[string], `DELETE FROM connections WHERE person_id = $1 AND upstream_id = $2 RETURNING id`, personID, upstreamID)
+	t.ended(ids...)
+	return len(ids) > 0
 }
 
 // Connect implements vault.Store.
-func (s *Store) Connect(ctx context.Context, c vault.Connection, e audit.Entry) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) Connect(ctx context.Context, c vault.Connection, e audit.Entry) error {
+	return s.end(ctx, func(t *tx) error {
 		if _, exists := scalar[int](t, `SELECT 1 FROM upstreams WHERE id = $1`, c.UpstreamID); !exists {
-			return live.Ending{}, upstream.ErrNoUpstream
+			return upstream.ErrNoUpstream
 		}
 		if _, err := t.activePerson(c.PersonID); err != nil {
-			return live.Ending{}, err
+			return err
 		}
-		ending := t.deleteConnection(c.PersonID, c.UpstreamID)
+		t.deleteConnection(c.PersonID, c.UpstreamID)
 		t.exec(`INSERT INTO connections (id, person_id, upstream_id, target, sealed, scopes, wanted, connected_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 			c.ID, c.PersonID, c.UpstreamID, c.Target, c.Sealed, spaced(c.Scopes), spaced(c.Wanted), ms(t.now))
 		t.audit(e)
-		return ending, nil
+		return nil
 	})
 }
 
 // DeleteConnection implements vault.Store.
-func (s *Store) DeleteConnection(ctx context.Context, personID, upstreamID string, e audit.Entry) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
-		ending := t.deleteConnection(personID, upstreamID)
-		if len(ending.IDs) > 0 {
+func (s *Store) DeleteConnection(ctx context.Context, personID, upstreamID string, e audit.Entry) error {
+	return s.end(ctx, func(t *tx) error {
+		if t.deleteConnection(personID, upstreamID) {
 			t.audit(e)
 		}
-		return ending, nil
+		return nil
 	})
 }
 

@@ -83,12 +83,12 @@ func (s *Store) Credentials(ctx context.Context, personID string, kind people.Cr
 }
 
 // RevokeCredential implements vend.Store.
-func (s *Store) RevokeCredential(ctx context.Context, by people.Actor, id string, keepEndpoints bool) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) RevokeCredential(ctx context.Context, by people.Actor, id string, keepEndpoints bool) error {
+	return s.end(ctx, func(t *tx) error {
 		c, err := one(t, people.ErrNoCredential, credentialColumns, selectCredential+`WHERE a.id = $1 AND (a.person_id = $2 OR ($3 AND a.kind = $4))`,
 			id, by.Person.ID, by.Admin(), string(people.Identity))
 		if err != nil {
-			return live.Ending{}, err
+			return err
 		}
 		t.exec(`DELETE FROM api_credentials WHERE id = $1`, id)
 		t.exec(`DELETE FROM grants WHERE id = $1`, id)
@@ -96,23 +96,23 @@ func (s *Store) RevokeCredential(ctx context.Context, by people.Actor, id string
 		if keepEndpoints {
 			entry.Detail += ", and its endpoints were kept"
 			t.audit(entry)
-			return live.Ending{}, nil
+			return nil
 		}
 		t.audit(entry)
-		return t.revokeHandedOut(id, by.String()), nil
+		t.revokeHandedOut(id, by.String())
+		return nil
 	})
 }
 
 // revokeHandedOut ends what an API credential gave access to: the endpoints that it vended, the
 // keys that it got by rotating those of other endpoints, and its open invitations.
-func (t *tx) revokeHandedOut(credentialID, actor string) (ending live.Ending) {
+func (t *tx) revokeHandedOut(credentialID, actor string) {
 	t.withdraw(actor, `credential_id = $1`, credentialID)
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.vended_by = $1`, credentialID) {
-		ending.Add(t.revoke(e, actor, "with the API credential that vended it"))
+		t.revoke(e, actor, "with the API credential that vended it")
 	}
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.key_by = $1`, credentialID) {
-		ending.Add(t.replaceKey(e, secret.Ref{ID: secret.NewID()}, ""))
+		t.replaceKey(e, secret.Ref{ID: secret.NewID()}, "")
 		t.audit(endpointEntry(e, audit.KeyRevoked, actor, "with the API credential that rotated it"))
 	}
-	return ending
 }

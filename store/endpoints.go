@@ -47,6 +47,7 @@ func (t *tx) vend(by people.Actor, e vend.Endpoint, key secret.Ref, tools upstre
 	until := "revoked"
 	if !e.ExpiresAt.IsZero() {
 		until = e.ExpiresAt.UTC().Format(time.RFC3339)
+		t.news.FallsDue(e.ExpiresAt)
 	}
 	if e.Template != "" {
 		until += ", from the template " + e.Template
@@ -113,54 +114,56 @@ func (s *Store) LastEnded(ctx context.Context, personID string, since time.Time,
 }
 
 // RotateKey implements vend.Store.
-func (s *Store) RotateKey(ctx context.Context, by people.Actor, slug string, key secret.Ref) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) RotateKey(ctx context.Context, by people.Actor, slug string, key secret.Ref) error {
+	return s.end(ctx, func(t *tx) error {
 		e, err := t.endpoint(by, slug)
 		if err = cmp.Or(t.requireActor(by), err); err != nil {
-			return live.Ending{}, err
+			return err
 		}
 		t.audit(endpointEntry(e, audit.KeyRotated, by.String(), ""))
-		return t.replaceKey(e, key, by.CredentialID), nil
+		t.replaceKey(e, key, by.CredentialID)
+		return nil
 	})
 }
 
-func (t *tx) replaceKey(e vend.Endpoint, key secret.Ref, credentialID string) live.Ending {
+func (t *tx) replaceKey(e vend.Endpoint, key secret.Ref, credentialID string) {
 	t.exec(`UPDATE endpoints SET key_id = $2, key_hash = $3, key_by = $4, key_used_at = NULL WHERE id = $1`, e.ID, key.ID, key.Hash, optional(credentialID))
-	return live.Ending{IDs: []string{e.KeyID}}
+	t.ended(e.KeyID)
 }
 
 // RevokeEndpoint implements vend.Store.
-func (s *Store) RevokeEndpoint(ctx context.Context, by people.Actor, slug string) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) RevokeEndpoint(ctx context.Context, by people.Actor, slug string) error {
+	return s.end(ctx, func(t *tx) error {
 		e, err := t.endpoint(by, slug)
 		if err != nil {
-			return live.Ending{}, err
+			return err
 		}
-		return t.revoke(e, by.String(), ""), nil
+		t.revoke(e, by.String(), "")
+		return nil
 	})
 }
 
 // ExpireEndpoints implements reaper.Store.
-func (s *Store) ExpireEndpoints(ctx context.Context, limit int) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (ending live.Ending, _ error) {
+func (s *Store) ExpireEndpoints(ctx context.Context, limit int) error {
+	return s.end(ctx, func(t *tx) error {
 		for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.expires_at <= $1 ORDER BY e.expires_at LIMIT $2`, ms(t.now), limit) {
-			ending.Add(t.deleteEndpoint(e, vend.End{Cause: "expired", At: e.ExpiresAt}))
+			t.deleteEndpoint(e, vend.End{Cause: "expired", At: e.ExpiresAt})
 			t.audit(endpointEntry(e, audit.EndpointExpired, audit.ByServer, ""))
 		}
-		return ending, nil
+		return nil
 	})
 }
 
-func (t *tx) revoke(e vend.Endpoint, actor, detail string) live.Ending {
+func (t *tx) revoke(e vend.Endpoint, actor, detail string) {
 	t.audit(endpointEntry(e, audit.EndpointRevoked, actor, detail))
-	return t.deleteEndpoint(e, vend.End{Cause: "revoked", At: t.now})
+	t.deleteEndpoint(e, vend.End{Cause: "revoked", At: t.now})
 }
 
 // deleteEndpoint is all that revocation and expiry do. The key is on the endpoint's row, and its
 // grants, codes and tokens go with it by foreign key.
-func (t *tx) deleteEndpoint(e vend.Endpoint, end vend.End) live.Ending {
+func (t *tx) deleteEndpoint(e vend.Endpoint, end vend.End) {
 	t.exec(`DELETE FROM endpoints WHERE id = $1`, e.ID)
 	t.exec(`UPDATE slugs SET ended_at = $2, cause = $3, again = $4 WHERE slug = $1`, e.Slug, ms(end.At), end.Cause, asJSON(new(e.Again())))
-	held := all(t, todoColumns, selectTodo+`WHERE t.holder_id = $1`, e.ID)
-	return live.Ending{IDs: []string{e.ID}, Bells: t.changeEach(held, queue.GiveBack)}
+	t.ended(e.ID)
+	t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.holder_id = $1`, e.ID), queue.GiveBack)
 }

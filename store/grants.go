@@ -6,7 +6,6 @@ import (
 
 	"switchboard/authz/client"
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -94,36 +93,37 @@ func (s *Store) Grants(ctx context.Context, by people.Actor, endpointID string, 
 }
 
 // Disconnect implements vend.Store.
-func (s *Store) Disconnect(ctx context.Context, by people.Actor, grantID string) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) Disconnect(ctx context.Context, by people.Actor, grantID string) error {
+	return s.end(ctx, func(t *tx) error {
 		g, err := one(t, vend.ErrNoGrant, grantColumns, selectGrant+`WHERE g.id = $1 AND e.id IS NOT NULL AND (g.person_id = $2 OR $3)`,
 			grantID, by.Person.ID, by.Admin())
 		if err != nil {
-			return live.Ending{}, err
+			return err
 		}
-		return t.deleteGrant(g, audit.GrantEnded, by.String(), "disconnected"), nil
+		t.deleteGrant(g, audit.GrantEnded, by.String(), "disconnected")
+		return nil
 	})
 }
 
 // EndGrant implements vend.Store. Ending a grant that is gone does nothing.
-func (s *Store) EndGrant(ctx context.Context, g vend.Grant, kind audit.Kind, detail string) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) EndGrant(ctx context.Context, g vend.Grant, kind audit.Kind, detail string) error {
+	return s.end(ctx, func(t *tx) error {
 		if kind != audit.GrantEnded { // it was not the client's wish
 			t.exec(`UPDATE endpoints SET cut_off = $2, cut_off_at = $3 WHERE id = $1`, g.EndpointID, cmp.Or(g.ClientName, g.ClientID)+": "+detail, ms(t.now))
 		}
-		return t.deleteGrant(g, kind, audit.ByClient, detail), nil
+		t.deleteGrant(g, kind, audit.ByClient, detail)
+		return nil
 	})
 }
 
 // deleteGrant takes the grant's code and tokens with it and, on the API, all that it handed out.
-func (t *tx) deleteGrant(g vend.Grant, kind audit.Kind, actor, detail string) live.Ending {
-	ending := live.Ending{IDs: []string{g.ID}}
+func (t *tx) deleteGrant(g vend.Grant, kind audit.Kind, actor, detail string) {
+	t.ended(g.ID)
 	if t.exec(`DELETE FROM grants WHERE id = $1`, g.ID) > 0 {
 		if t.audit(grantEntry(g, kind, actor, detail)); g.ForAPI() {
-			ending.Add(t.revokeHandedOut(g.ID, actor))
+			t.revokeHandedOut(g.ID, actor)
 		}
 	}
-	return ending
 }
 
 // NoteRefusal implements vend.Store. A key has no grant to note it on.

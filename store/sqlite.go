@@ -55,5 +55,5 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 	n := max(4, 2*runtime.GOMAXPROCS(0))
 	readers.SetMaxOpenConns(n)
 	readers.SetMaxIdleConns(n)
-	return &Store{readers: readers, reads: &statements{prepare: readers.PrepareContext}, writer: w}, nil
+	return &Store{readers: readers, reads: &statements{prepare: readers.PrepareContext}, writer: w, hear: unheard}, nil
 }

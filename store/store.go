@@ -10,6 +10,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
+	"switchboard/internal/live"
 	"switchboard/migrations"
 )
 
@@ -18,6 +19,7 @@ type Store struct {
 	readers *sql.DB
 	reads   *statements
 	writer  *writer
+	hear    func(context.Context, live.News)
 }
 
 // migrate brings the schema up to date.

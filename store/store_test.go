@@ -82,7 +82,7 @@ func (f fixture) inOneBatch(acts ...func(*tx) error) []error {
 	var callers sync.WaitGroup
 	w := &writer{stmts: f.writer.stmts, jobs: make(chan *job, len(acts))}
 	for i, act := range acts {
-		callers.Go(func() { results[i] = w.do(context.Background(), act) })
+		callers.Go(func() { _, results[i] = w.do(context.Background(), act) })
 		for len(w.jobs) <= i {
 			time.Sleep(time.Millisecond)
 		}
@@ -146,8 +146,7 @@ func TestWriteForAnEndedEndpointIsRefusedInsideItsTransaction(t *testing.T) {
 
 func TestSlugIsNeverGivenOutAgain(t *testing.T) {
 	f := newFixture(t)
-	_, err := f.RevokeEndpoint(t.Context(), f.by, f.endpoint.Slug)
-	check(t, err)
+	check(t, f.RevokeEndpoint(t.Context(), f.by, f.endpoint.Slug))
 	if err := f.VendEndpoint(t.Context(), f.by, f.endpoint, secret.Ref{}, upstream.Choice{}); !errors.Is(err, vend.ErrSlugTaken) {
 		t.Fatal(err)
 	}
@@ -163,9 +162,8 @@ func TestAtTheCapTheOldestUnusedClientGoes(t *testing.T) {
 	}
 	form := vend.Form{ID: secret.NewID(), ExpiresAt: time.Now()}
 	check(t, f.Approve(t.Context(), f.by, form, vend.Grant{ClientID: "used", EndpointID: f.endpoint.ID, CodeExpiresAt: time.Now()}, secret.Ref{Hash: []byte{1}}))
-	_, err := f.RevokeEndpoint(t.Context(), f.by, f.endpoint.Slug) // once used is enough
-	check(t, err)
-	check(t, f.do(t.Context(), func(t *tx) error { // as if the rest of the cap had come between
+	check(t, f.RevokeEndpoint(t.Context(), f.by, f.endpoint.Slug)) // once used is enough
+	check(t, f.do(t.Context(), func(t *tx) error {                 // as if the rest of the cap had come between
 		t.exec(`UPDATE clients SET unused_rank = $1 WHERE id = 'newest'`, client.MaxUnused+1)
 		return nil
 	}))

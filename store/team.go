@@ -7,7 +7,6 @@ import (
 
 	"switchboard/internal/audit"
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -33,16 +32,16 @@ func (t *tx) hasAdmin() bool {
 }
 
 // ChangePerson implements team.Store.
-func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string, c team.Change, upstreams []upstream.Upstream) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (ending live.Ending, _ error) {
+func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string, c team.Change, upstreams []upstream.Upstream) error {
+	return s.end(ctx, func(t *tx) error {
 		if err := t.requireActor(by); err != nil {
-			return ending, err
+			return err
 		}
 		a, err := t.account(email)
 		if err != nil && c.Disabled != nil && *c.Disabled && t.withdraw(by.String(), `email = $1`, email) > 0 {
-			return ending, nil // their link was their only way in
+			return nil // their link was their only way in
 		} else if err != nil {
-			return ending, err
+			return err
 		}
 		note := func(kind audit.Kind, detail string) {
 			t.audit(audit.Entry{Kind: kind, PersonID: a.ID, Actor: by.String(), Detail: detail})
@@ -51,25 +50,25 @@ func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string,
 			a.Admin = *c.Admin
 			t.exec(`UPDATE people SET admin = $2 WHERE id = $1`, a.ID, a.Admin)
 			if note(audit.RoleChanged, "now "+role(a.Admin)); !a.Admin {
-				ending.Add(t.demote(by, a.Person, upstreams))
+				t.demote(by, a.Person, upstreams)
 			}
 		}
 		if c.Disabled != nil && *c.Disabled && !a.Disabled() {
 			note(audit.PersonDisabled, "")
-			ending.Add(t.disable(by, a.Person))
+			t.disable(by, a.Person)
 		} else if c.Disabled != nil && !*c.Disabled && a.Disabled() {
 			note(audit.PersonEnabled, "")
 			t.exec(`UPDATE people SET disabled_at = NULL WHERE id = $1`, a.ID)
 		}
 		if !t.hasAdmin() {
-			return ending, team.ErrLastAdmin
+			return team.ErrLastAdmin
 		}
-		return ending, nil
+		return nil
 	})
 }
 
 // demote ends what the person had only as an admin.
-func (t *tx) demote(by people.Actor, p people.Person, upstreams []upstream.Upstream) (ending live.Ending) {
+func (t *tx) demote(by people.Actor, p people.Person, upstreams []upstream.Upstream) {
 	t.withdraw(by.String(), `invited_by = $1`, p.ID)
 	allowed := map[string]bool{}
 	for _, u := range upstreams {
@@ -78,28 +77,26 @@ func (t *tx) demote(by people.Actor, p people.Person, upstreams []upstream.Upstr
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.person_id = $1 AND e.upstreams IS NOT NULL AND e.template IS NULL`, p.ID) {
 		for _, on := range e.Scope.Upstreams {
 			if !allowed[on.Upstream] {
-				ending.Add(t.revoke(e, by.String(), "its owner is no longer an admin, and may not use "+on.Upstream))
+				t.revoke(e, by.String(), "its owner is no longer an admin, and may not use "+on.Upstream)
 				break
 			}
 		}
 	}
 	for _, u := range upstreams {
-		ending.Add(t.dropIfUnknown(by, p, u))
+		t.dropIfUnknown(by, p, u)
 	}
-	return ending
 }
 
 // disable deletes every way in that the person has, and none of their work.
-func (t *tx) disable(by people.Actor, p people.Person) (ending live.Ending) {
+func (t *tx) disable(by people.Actor, p people.Person) {
 	t.exec(`UPDATE people SET disabled_at = $2 WHERE id = $1`, p.ID, ms(t.now))
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.person_id = $1`, p.ID) {
-		ending.Add(t.revoke(e, by.String(), "its owner was disabled"))
+		t.revoke(e, by.String(), "its owner was disabled")
 	}
 	for _, table := range []string{"api_credentials", "grants", "sessions", "connections"} {
-		ending.IDs = append(ending.IDs, all(t, value[string], `DELETE FROM `+table+` WHERE person_id = $1 RETURNING id`, p.ID)...)
+		t.ended(all(t, value[string], `DELETE FROM `+table+` WHERE person_id = $1 RETURNING id`, p.ID)...)
 	}
 	t.withdraw(by.String(), `invited_by = $1`, p.ID)
-	return ending
 }
 
 // HandOver implements team.Store. No todo is held, since disabling gave each back.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
@@ -43,41 +42,42 @@ func (t *tx) requireTemplate(name, revision string) error {
 }
 
 // SaveTemplate implements vend.Store.
-func (s *Store) SaveTemplate(ctx context.Context, by people.Actor, to vend.Template, from string, upstreams []upstream.Upstream) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) SaveTemplate(ctx context.Context, by people.Actor, to vend.Template, from string, upstreams []upstream.Upstream) error {
+	return s.end(ctx, func(t *tx) error {
 		if err := t.requireTemplate(to.Name, from); err != nil {
-			return live.Ending{}, err
+			return err
 		}
 		t.exec(`INSERT INTO templates (`+templateFields+`, pins) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (name)
 			DO UPDATE SET revision = $3, queues = $4, verbs = $5, upstreams = $6, lifetime = $7, people = $8, lends = $9, pins = $10`,
 			to.ID, to.Name, to.Revision, spaced(to.Scope.Queues), spaced(to.Scope.Verbs), asJSON(&to.Scope.Upstreams),
 			int64(to.Lifetime/time.Millisecond), spaced(to.People), spaced(to.Lends), asJSON(&to.Pins))
 		t.audit(audit.Entry{Kind: audit.TemplateSaved, PersonID: by.Person.ID, Endpoint: to.Name, Actor: by.String(), Detail: to.String()})
-		return t.revokeUnlisted(by, to, upstreams, "its owner was removed from the template"), t.requireActor(by)
+		t.revokeUnlisted(by, to, upstreams, "its owner was removed from the template")
+		return t.requireActor(by)
 	})
 }
 
 // DeleteTemplate implements vend.Store.
-func (s *Store) DeleteTemplate(ctx context.Context, by people.Actor, name string, upstreams []upstream.Upstream) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) DeleteTemplate(ctx context.Context, by people.Actor, name string, upstreams []upstream.Upstream) error {
+	return s.end(ctx, func(t *tx) error {
 		if t.exec(`DELETE FROM templates WHERE name = $1`, name) == 0 {
-			return live.Ending{}, vend.ErrNoTemplate
+			return vend.ErrNoTemplate
 		}
 		t.audit(audit.Entry{Kind: audit.TemplateDeleted, PersonID: by.Person.ID, Endpoint: name, Actor: by.String(), Detail: name})
-		return t.revokeUnlisted(by, vend.Template{Name: name}, upstreams, "its template was deleted"), t.requireActor(by)
+		t.revokeUnlisted(by, vend.Template{Name: name}, upstreams, "its template was deleted")
+		return t.requireActor(by)
 	})
 }
 
-func (t *tx) revokeUnlisted(by people.Actor, template vend.Template, upstreams []upstream.Upstream, why string) (ending live.Ending) {
+func (t *tx) revokeUnlisted(by people.Actor, template vend.Template, upstreams []upstream.Upstream, why string) {
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.template = $1`, template.Name) {
 		if !template.People.Has(people.Person{Email: e.OwnerEmail}) {
-			ending.Add(t.revoke(e, by.String(), why))
+			t.revoke(e, by.String(), why)
 		}
 	}
 	for _, u := range upstreams {
-		ending.Add(t.dropUnknown(by, u))
+		t.dropUnknown(by, u)
 	}
-	return ending
 }
 
 func (t *tx) fromTemplate(personID, name string) (vend.Endpoint, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
@@ -43,6 +42,7 @@ func (t *tx) push(todo queue.Todo) (queue.Todo, error) {
 	}
 	t.writeContent(todo.ID, queue.PayloadPart, todo.Payload.Body)
 	t.recount(todo, "", todo.State)
+	t.announce(todo)
 	return todo, nil
 }
 
@@ -97,21 +97,19 @@ func (t *tx) deleteTodo(todo queue.Todo) {
 }
 
 // ChangeDueTodos implements reaper.Store.
-func (s *Store) ChangeDueTodos(ctx context.Context, limit int, change queue.Change) ([]live.Bell, error) {
-	return write(ctx, s, func(t *tx) ([]live.Bell, error) {
-		return t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.due_at <= $1 ORDER BY t.due_at LIMIT $2`, ms(t.now), limit), change), nil
+func (s *Store) ChangeDueTodos(ctx context.Context, limit int, change queue.Change) error {
+	return s.do(ctx, func(t *tx) error {
+		t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.due_at <= $1 ORDER BY t.due_at LIMIT $2`, ms(t.now), limit), change)
+		return nil
 	})
 }
 
-// changeEach applies a change that must not refuse, and returns the bells of the todos that it made ready.
-func (t *tx) changeEach(todos []queue.Todo, change queue.Change) (bells []live.Bell) {
+// changeEach applies a change that must not refuse.
+func (t *tx) changeEach(todos []queue.Todo, change queue.Change) {
 	for _, todo := range todos {
-		todo, err := t.change(todo, change)
-		if t.err = errors.Join(t.err, err); todo.Ready() {
-			bells = append(bells, todo.Bell())
-		}
+		_, err := t.change(todo, change)
+		t.err = errors.Join(t.err, err)
 	}
-	return bells
 }
 
 // change is the one place where a stored todo is altered.
@@ -132,6 +130,7 @@ func (t *tx) change(before queue.Todo, change queue.Change) (queue.Todo, error) 
 		t.writeContent(todo.ID, queue.ResultPart, todo.Result.Body)
 	}
 	t.recount(todo, before.State, todo.State)
+	t.announce(todo)
 	if todo.State == queue.Failed && before.State != queue.Failed {
 		t.audit(audit.Entry{Kind: audit.TodoFailed, PersonID: todo.PersonID, Actor: audit.ByServer, Endpoint: todo.WorkedBy, Detail: todo.ID + " on " + todo.Queue})
 	}

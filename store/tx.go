@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"switchboard/internal/live"
 )
 
 // statements prepares each query once. Queries are constants, so the set is bounded.
@@ -44,6 +46,7 @@ type tx struct {
 	stmts *statements
 	now   time.Time
 	err   error
+	news  live.News
 }
 
 // or returns the database's failure if there was one, and otherwise err.
@@ -59,8 +62,20 @@ func (s *Store) read(ctx context.Context) *tx {
 	return &tx{ctx: context.WithoutCancel(ctx), stmts: s.reads, now: time.Now()}
 }
 
-// do runs an act in a transaction. An error undoes all of it.
-func (s *Store) do(ctx context.Context, act func(*tx) error) error { return s.writer.do(ctx, act) }
+// do runs an act in a transaction. An error undoes all of it. Its news goes out after the commit:
+// a request that slips in after the reaper's sweep must already fail its lookup.
+func (s *Store) do(ctx context.Context, act func(*tx) error) error {
+	news, err := s.writer.do(ctx, act)
+	if err == nil {
+		s.hear(context.WithoutCancel(ctx), news)
+	}
+	return err
+}
+
+// end is do for an act that takes access away, which a caller who hangs up does not stop.
+func (s *Store) end(ctx context.Context, act func(*tx) error) error {
+	return s.do(context.WithoutCancel(ctx), act)
+}
 
 // write is do for an act with a result.
 func write[T any](ctx context.Context, s *Store, act func(*tx) (T, error)) (T, error) {

@@ -76,15 +76,14 @@ func (t *tx) requireRevision(name, revision string) error {
 }
 
 // ChangeUpstream implements upstream.Store.
-func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.Change) (live.Ending, error) {
-	return write(ctx, s, func(t *tx) (live.Ending, error) {
+func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.Change) error {
+	return s.end(ctx, func(t *tx) error {
 		if err := t.requireRevision(c.To.Name, c.From.Revision); err != nil {
-			return live.Ending{}, err
+			return err
 		}
 		t.audit(audit.Entry{Kind: c.Kind, PersonID: by.Person.ID, Actor: by.String(), Detail: c.Detail})
-		ending, err := t.revokeExcess(by, c)
-		if err != nil {
-			return ending, err
+		if err := t.revokeExcess(by, c); err != nil {
+			return err
 		}
 		if c.Kind != audit.UpstreamChanged {
 			t.exec(`DELETE FROM upstreams WHERE id = $1`, c.From.ID)
@@ -93,48 +92,44 @@ func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.
 			t.saveUpstream(c.To.Record)
 		}
 		if c.From.SpecID != "" && (c.Kind == audit.UpstreamRemoved || c.From.SpecID != c.To.SpecID) {
-			ending.IDs = append(ending.IDs, c.From.SpecID)
+			t.ended(c.From.SpecID)
 		}
-		ending.Add(t.dropUnknown(by, c.To))
-		return ending, t.requireActor(by)
+		t.dropUnknown(by, c.To)
+		return t.requireActor(by)
 	})
 }
 
 // dropUnknown is dropIfUnknown for everyone who has connected the upstream.
-func (t *tx) dropUnknown(by people.Actor, u upstream.Upstream) (ending live.Ending) {
+func (t *tx) dropUnknown(by people.Actor, u upstream.Upstream) {
 	for _, p := range all(t, personColumns, `SELECT `+personFields+` FROM people p JOIN connections c ON c.person_id = p.id WHERE c.upstream_id = $1`, u.ID) {
-		ending.Add(t.dropIfUnknown(by, p, u))
+		t.dropIfUnknown(by, p, u)
 	}
-	return ending
 }
 
 // dropIfUnknown forgets the credential of a person who can no longer see its upstream, and so could not disconnect it.
-func (t *tx) dropIfUnknown(by people.Actor, p people.Person, u upstream.Upstream) (ending live.Ending) {
-	if !u.Allows(p) && !slices.Contains(t.lent(p), u.Name) {
-		if ending = t.deleteConnection(p.ID, u.ID); len(ending.IDs) > 0 {
-			t.audit(audit.Entry{Kind: audit.Disconnected, PersonID: p.ID, Actor: by.String(), Detail: u.Name + ", which they may no longer use"})
-		}
+func (t *tx) dropIfUnknown(by people.Actor, p people.Person, u upstream.Upstream) {
+	if !u.Allows(p) && !slices.Contains(t.lent(p), u.Name) && t.deleteConnection(p.ID, u.ID) {
+		t.audit(audit.Entry{Kind: audit.Disconnected, PersonID: p.ID, Actor: by.String(), Detail: u.Name + ", which they may no longer use"})
 	}
-	return ending
 }
 
-func (t *tx) revokeExcess(by people.Actor, c upstream.Change) (ending live.Ending, _ error) {
+func (t *tx) revokeExcess(by people.Actor, c upstream.Change) error {
 	var excess []upstream.Excess
 	var doomed []vend.Endpoint
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.id IN (SELECT endpoint_id FROM pins WHERE upstream = $1) ORDER BY e.id`, c.To.Name) {
 		owner, err := t.account(e.OwnerEmail)
 		if err != nil {
-			return ending, err
+			return err
 		}
 		if why := c.Judge(upstream.Use{Owner: owner.Person, Scope: e.Scope.On(c.To.Name), Lifetime: e.Lifetime(), Lent: e.Template != ""}); why != "" && live.At(t.now, e.ExpiresAt) {
 			excess, doomed = append(excess, upstream.Excess{Slug: e.Slug, Owner: e.OwnerEmail, Why: why}), append(doomed, e)
 		}
 	}
 	if err := c.Confirmed(excess); err != nil {
-		return ending, err
+		return err
 	}
 	for i, e := range doomed {
-		ending.Add(t.revoke(e, by.String(), excess[i].Why))
+		t.revoke(e, by.String(), excess[i].Why)
 	}
-	return ending, nil
+	return nil
 }

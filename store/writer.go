@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"time"
+
+	"switchboard/internal/live"
 )
 
 // maxBatch is the most acts that share one commit.
@@ -26,6 +28,7 @@ type writer struct {
 type job struct {
 	abandoned func() error
 	act       func(*tx) error
+	news      live.News
 	err       error
 	done      chan struct{}
 }
@@ -53,14 +56,14 @@ func (w *writer) close() error {
 
 // do runs the act and returns once it is on disk, or undone. If ctx is done before the act
 // starts, it is skipped; after that the caller always learns the outcome.
-func (w *writer) do(ctx context.Context, act func(*tx) error) error {
+func (w *writer) do(ctx context.Context, act func(*tx) error) (live.News, error) {
 	j := &job{abandoned: ctx.Err, act: act, done: make(chan struct{})}
 	select {
 	case w.jobs <- j:
 		<-j.done
-		return j.err
+		return j.news, j.err
 	case <-w.stop:
-		return errClosed
+		return live.News{}, errClosed
 	}
 }
 
@@ -122,6 +125,7 @@ func (w *writer) apply(frame *tx, j *job) {
 	if j.err = t.or(j.act(t)); j.err != nil {
 		frame.exec(`ROLLBACK TO act`)
 	}
+	j.news = t.news
 	if frame.exec(`RELEASE act`); frame.err != nil {
 		frame.err = errors.Join(t.err, frame.err)
 	}

@@ -96,9 +96,6 @@ func (s *Service) Vend(ctx context.Context, by people.Actor, r Request) (e Endpo
 	if err != nil {
 		return Endpoint{}, "", err
 	}
-	if !e.ExpiresAt.IsZero() {
-		s.reaper.WakeBy(e.ExpiresAt)
-	}
 	return e, key, nil
 }
 
@@ -161,14 +158,12 @@ func (s *Service) RotateKey(ctx context.Context, by people.Actor, slug string) (
 	}
 	key, ref := secret.EndpointKey.New(secret.NewID())
 	e.KeyID, e.KeyRevoked, e.KeyUsedAt = ref.ID, false, time.Time{}
-	return e, key, s.end(ctx, func(ctx context.Context) (live.Ending, error) { return s.store.RotateKey(ctx, by, e.Slug, ref) })
+	return e, key, s.store.RotateKey(ctx, by, e.Slug, ref)
 }
 
 // Revoke deletes the endpoint and everything that can reach it, and gives its leased todos back.
 func (s *Service) Revoke(ctx context.Context, by people.Actor, slug string) error {
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) {
-		return s.store.RevokeEndpoint(ctx, by, text.Fold(slug))
-	})
+	return s.store.RevokeEndpoint(ctx, by, text.Fold(slug))
 }
 
 var errNoSuchKey = fault.New(fault.NotFound, "that key opens no endpoint that you can revoke; it may be rotated or revoked already")

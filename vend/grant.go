@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -59,11 +58,7 @@ var (
 // Approve records the consent with its code. Posting the same form again replaces a code that
 // is still unspent, so that a double click reaches the client with one that works.
 func (s *Service) Approve(ctx context.Context, by people.Actor, form Form, g Grant, code secret.Ref) error {
-	err := s.store.Approve(ctx, by, form, g, code)
-	if err == nil && g.Vends != nil && !g.Vends.ExpiresAt.IsZero() {
-		s.reaper.WakeBy(g.Vends.ExpiresAt)
-	}
-	return err
+	return s.store.Approve(ctx, by, form, g, code)
 }
 
 // Deny spends the form, and withdraws any unspent code that it made.
@@ -79,13 +74,11 @@ func (s *Service) Grants(ctx context.Context, by people.Actor, e Endpoint, page 
 
 // Disconnect ends one grant, with its tokens and live work. The endpoint stays.
 func (s *Service) Disconnect(ctx context.Context, by people.Actor, grantID string) error {
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) { return s.store.Disconnect(ctx, by, text.Fold(grantID)) })
+	return s.store.Disconnect(ctx, by, text.Fold(grantID))
 }
 
 // RevokeCredential ends a way into the operator API. Whoever held it may have vended with it, so
 // its endpoints, and the keys that it rotated, end with it unless the person says to keep them.
 func (s *Service) RevokeCredential(ctx context.Context, by people.Actor, id string, keepEndpoints bool) error {
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) {
-		return s.store.RevokeCredential(ctx, by, id, keepEndpoints)
-	})
+	return s.store.RevokeCredential(ctx, by, id, keepEndpoints)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"switchboard/internal/audit"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -24,9 +23,9 @@ type EndpointStore interface {
 	Drifted(ctx context.Context, endpointID string) ([]upstream.Pin, error)
 	EndOf(ctx context.Context, personID, slug string) (End, error)
 	LastEnded(ctx context.Context, personID string, since time.Time, limit int) ([]End, error)
-	RotateKey(ctx context.Context, by people.Actor, slug string, key secret.Ref) (live.Ending, error)
-	RevokeEndpoint(ctx context.Context, by people.Actor, slug string) (live.Ending, error)
-	RevokeCredential(ctx context.Context, by people.Actor, id string, keepEndpoints bool) (live.Ending, error)
+	RotateKey(ctx context.Context, by people.Actor, slug string, key secret.Ref) error
+	RevokeEndpoint(ctx context.Context, by people.Actor, slug string) error
+	RevokeCredential(ctx context.Context, by people.Actor, id string, keepEndpoints bool) error
 }
 
 // GrantStore keeps grants, with their codes and tokens.
@@ -34,8 +33,8 @@ type GrantStore interface {
 	Approve(ctx context.Context, by people.Actor, form Form, g Grant, code secret.Ref) error
 	Deny(ctx context.Context, by people.Actor, form Form, clientID, slug string) error
 	Grants(ctx context.Context, by people.Actor, endpointID string, page paging.Request) (paging.Page[Grant], error)
-	Disconnect(ctx context.Context, by people.Actor, grantID string) (live.Ending, error)
-	EndGrant(ctx context.Context, g Grant, kind audit.Kind, detail string) (live.Ending, error)
+	Disconnect(ctx context.Context, by people.Actor, grantID string) error
+	EndGrant(ctx context.Context, g Grant, kind audit.Kind, detail string) error
 
 	GrantBy(ctx context.Context, kind secret.Kind, ref secret.Ref) (Grant, error)
 	RedeemCode(ctx context.Context, g Grant, code secret.Ref, next Pair) error
@@ -50,19 +49,13 @@ type AccessStore interface {
 	NoteRefusal(ctx context.Context, grantID string, e audit.Entry) error
 }
 
-// Store is what these rules need from the database.
+// Store is what these rules need from the database. A method that takes access away returns only
+// once the reaper has stopped the work that depended on it.
 type Store interface {
 	EndpointStore
 	TemplateStore
 	GrantStore
 	AccessStore
-}
-
-// Reaper ends live work.
-type Reaper interface {
-	// Cascade returns once the work that depended on what ended has stopped.
-	Cascade(ctx context.Context, e live.Ending)
-	WakeBy(time.Time)
 }
 
 // Catalog resolves the upstream tools that a person asks for.
@@ -73,24 +66,11 @@ type Catalog interface {
 // Service applies the rules.
 type Service struct {
 	store     Store
-	reaper    Reaper
 	upstreams *upstream.Service
 	catalog   Catalog
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, reaper Reaper, upstreams *upstream.Service, catalog Catalog) *Service {
-	return &Service{store: store, reaper: reaper, upstreams: upstreams, catalog: catalog}
-}
-
-// end commits an act that takes access away, then ends its live work, and only then returns.
-// The order matters: a request that slips in after the sweep must already fail its lookup.
-// A caller that hangs up does not stop it half way.
-func (s *Service) end(ctx context.Context, act func(context.Context) (live.Ending, error)) error {
-	ctx = context.WithoutCancel(ctx)
-	ending, err := act(ctx)
-	if err == nil {
-		s.reaper.Cascade(ctx, ending)
-	}
-	return err
+func NewService(store Store, upstreams *upstream.Service, catalog Catalog) *Service {
+	return &Service{store: store, upstreams: upstreams, catalog: catalog}
 }

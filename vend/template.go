@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/text"
@@ -45,8 +44,8 @@ type TemplateStore interface {
 	Templates(ctx context.Context) ([]Template, error)
 	// SaveTemplate replaces the revision from, and revokes the endpoints of whoever is no longer listed.
 	// Both drop people's credentials for those of the upstreams that they no longer see.
-	SaveTemplate(ctx context.Context, by people.Actor, t Template, from string, upstreams []upstream.Upstream) (live.Ending, error)
-	DeleteTemplate(ctx context.Context, by people.Actor, name string, upstreams []upstream.Upstream) (live.Ending, error)
+	SaveTemplate(ctx context.Context, by people.Actor, t Template, from string, upstreams []upstream.Upstream) error
+	DeleteTemplate(ctx context.Context, by people.Actor, name string, upstreams []upstream.Upstream) error
 	// FromTemplate returns the person's live endpoint from the template.
 	FromTemplate(ctx context.Context, personID, name string) (Endpoint, error)
 }
@@ -146,9 +145,7 @@ func (s *Service) saveTemplate(ctx context.Context, by people.Actor, t Template,
 	if err != nil {
 		return err
 	}
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) {
-		return s.store.SaveTemplate(ctx, by, t, from, upstreams)
-	})
+	return s.store.SaveTemplate(ctx, by, t, from, upstreams)
 }
 
 // ChangePeople adds people to a template and takes others off, whatever else is wrong with it or
@@ -182,7 +179,5 @@ func (s *Service) DeleteTemplate(ctx context.Context, by people.Actor, name stri
 	if err != nil {
 		return err
 	}
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) {
-		return s.store.DeleteTemplate(ctx, by, text.Fold(name), upstreams)
-	})
+	return s.store.DeleteTemplate(ctx, by, text.Fold(name), upstreams)
 }

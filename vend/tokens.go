@@ -63,7 +63,7 @@ func (s *Service) RedeemCode(ctx context.Context, g Grant, code secret.Ref, next
 
 // CodeReplayed ends the grant of a code that came twice: one of the two senders stole it.
 func (s *Service) CodeReplayed(ctx context.Context, g Grant) error {
-	return s.endGrant(ctx, g, audit.CodeReplayed, "its authorization code was used twice")
+	return s.store.EndGrant(ctx, g, audit.CodeReplayed, "its authorization code was used twice")
 }
 
 // Refresh spends a refresh token on the next pair. Reuse outside the grace ends the grant.
@@ -71,7 +71,7 @@ func (s *Service) CodeReplayed(ctx context.Context, g Grant) error {
 func (s *Service) Refresh(ctx context.Context, g Grant, refresh secret.Ref, next Pair, grace Grace) error {
 	err := s.store.RotateRefresh(ctx, g, refresh, next, grace)
 	if spent, ok := errors.AsType[*SpentError](err); ok {
-		if err := s.endGrant(ctx, g, audit.RefreshReused, reuseDetail(time.Since(spent.At), grace)); err != nil {
+		if err := s.store.EndGrant(ctx, g, audit.RefreshReused, reuseDetail(time.Since(spent.At), grace)); err != nil {
 			return err
 		}
 	}
@@ -91,9 +91,5 @@ func reuseDetail(age time.Duration, grace Grace) string {
 
 // Surrender ends a grant at its own client's request.
 func (s *Service) Surrender(ctx context.Context, g Grant) error {
-	return s.endGrant(ctx, g, audit.GrantEnded, "the client revoked its token")
-}
-
-func (s *Service) endGrant(ctx context.Context, g Grant, kind audit.Kind, detail string) error {
-	return s.end(ctx, func(ctx context.Context) (live.Ending, error) { return s.store.EndGrant(ctx, g, kind, detail) })
+	return s.store.EndGrant(ctx, g, audit.GrantEnded, "the client revoked its token")
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/text"
@@ -83,12 +82,7 @@ type Store interface {
 	Client(ctx context.Context, id string) (Client, error)
 	Clients(ctx context.Context, search string, page paging.Request) (paging.Page[Client], error)
 	SaveClient(ctx context.Context, c Client) error
-	BlockClient(ctx context.Context, by people.Actor, id string, blocked bool) (live.Ending, error)
-}
-
-// Reaper ends live work.
-type Reaper interface {
-	Cascade(ctx context.Context, e live.Ending)
+	BlockClient(ctx context.Context, by people.Actor, id string, blocked bool) error
 }
 
 // Policy is the operator's choice of which clients may come.
@@ -104,13 +98,12 @@ type Service struct {
 	Policy Policy
 
 	store     Store
-	reaper    Reaper
 	documents *documents
 }
 
 // NewService returns the rules on a store. Metadata documents are fetched with the HTTP client.
-func NewService(policy Policy, store Store, reaper Reaper, fetcher *http.Client) *Service {
-	return &Service{Policy: policy, store: store, reaper: reaper, documents: newDocuments(fetcher)}
+func NewService(policy Policy, store Store, fetcher *http.Client) *Service {
+	return &Service{Policy: policy, store: store, documents: newDocuments(fetcher)}
 }
 
 // Known returns a client that may use the token endpoint. It never fetches.
@@ -165,10 +158,5 @@ func (s *Service) Block(ctx context.Context, by people.Actor, id string, blocked
 	if err := by.Require(people.Admin); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	ending, err := s.store.BlockClient(ctx, by, id, blocked)
-	if err == nil {
-		s.reaper.Cascade(ctx, ending)
-	}
-	return err
+	return s.store.BlockClient(ctx, by, id, blocked)
 }

@@ -31,7 +31,7 @@ func FuzzRegistration(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer db.Close()
-	clients := client.NewService(client.Policy{Registration: true}, db, nil, nil)
+	clients := client.NewService(client.Policy{Registration: true}, db, nil)
 
 	f.Fuzz(func(t *testing.T, body []byte) {
 		reg, err := clients.Register(t.Context(), body, "127.0.0.1")

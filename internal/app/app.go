@@ -113,6 +113,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	}
 
 	a.reaper = reaper.New(a.store, a.work, a.bells)
+	a.store.Tell(a.reaper.Hear)
 	a.reaper.Retention = reaper.Retention{Todos: time.Duration(cfg.KeepTodos), Audit: time.Duration(cfg.KeepAudit)}
 	a.people = people.NewService(a.store)
 	if a.people.Policy, err = cfg.signInPolicy(); err != nil {
@@ -128,10 +129,10 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	if err := a.wireUpstreams(ctx, cfg, key); err != nil {
 		return err
 	}
-	vends := vend.NewService(a.store, a.reaper, a.upstreams, a.relay)
-	members := &team.Service{Store: a.store, Reaper: a.reaper, Upstreams: a.upstreams}
-	queues := queue.NewService(a.store, a.bells, a.reaper)
-	webhooks := webhook.NewService(a.store, a.bells, key)
+	vends := vend.NewService(a.store, a.upstreams, a.relay)
+	members := &team.Service{Store: a.store, Upstreams: a.upstreams}
+	queues := queue.NewService(a.store, a.bells)
+	webhooks := webhook.NewService(a.store, key)
 	clients, err := a.clients(ctx, cfg)
 	if err != nil {
 		return err
@@ -170,8 +171,8 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 }
 
 func (a *App) wireUpstreams(ctx context.Context, cfg Config, key secret.MasterKey) error {
-	a.upstreams = upstream.NewService(a.store, a.reaper, a.egress, key)
-	a.vault = vault.New(a.store, a.upstreams, a.reaper, a.Site, key)
+	a.upstreams = upstream.NewService(a.store, a.egress, key)
+	a.vault = vault.New(a.store, a.upstreams, a.Site, key)
 	a.relay = relay.New(relay.Config{
 		Store: a.store, Upstreams: a.upstreams, Vault: a.vault, Work: a.work, Egress: a.egress, Version: Version,
 		Timeout: time.Duration(cfg.UpstreamTimeout), Idle: time.Duration(cfg.UpstreamIdle), MaxProcesses: int(cfg.MaxProcesses),
@@ -186,7 +187,7 @@ func (a *App) clients(ctx context.Context, cfg Config) (*client.Service, error) 
 	clients := client.NewService(client.Policy{
 		Registration: cfg.Registration, Documents: cfg.ClientDocuments,
 		RedirectHosts: cfg.AllowRedirectHosts, DocumentURLs: cfg.AllowClientDocuments,
-	}, a.store, a.reaper, a.egress.Client(client.FetchTimeout, client.MaxMetadata))
+	}, a.store, a.egress.Client(client.FetchTimeout, client.MaxMetadata))
 	for _, path := range cfg.PinClientDocument {
 		document, err := os.ReadFile(path)
 		if err == nil {

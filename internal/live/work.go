@@ -10,18 +10,6 @@ import (
 	"time"
 )
 
-// Ending is what a committed transaction took away, and so what must now stop.
-type Ending struct {
-	IDs   []string // of endpoints, grants and keys
-	Bells []Bell   // todos that their leases gave back
-}
-
-// Add joins another ending to this one.
-func (e *Ending) Add(other Ending) {
-	e.IDs = append(e.IDs, other.IDs...)
-	e.Bells = append(e.Bells, other.Bells...)
-}
-
 // unbound is the tag of work whose credential is still being looked up.
 const unbound = ""
 

@@ -105,7 +105,6 @@ func (s *Service) claim(ctx context.Context, by Caller, length time.Duration, fi
 	if err != nil {
 		return Claim{}, err
 	}
-	s.announce(t)
 	if ctx.Err() != nil { // the worker left during the commit, and will never learn its token
 		_, err := s.Release(context.WithoutCancel(ctx), by, Lease{t.ID, token})
 		return Claim{}, errors.Join(ctx.Err(), err)

@@ -116,13 +116,7 @@ func (s *Service) act(ctx context.Context, by people.Actor, action Action, wante
 	if len(todos) == 0 {
 		return nil, nil
 	}
-	done, err := s.store.ActOnTodos(ctx, by, action, todos, wanted)
-	for _, t := range done {
-		if action != Delete {
-			s.announce(t)
-		}
-	}
-	return done, err
+	return s.store.ActOnTodos(ctx, by, action, todos, wanted)
 }
 
 // TestRing rings everything that listens to the queue, with no todo, and returns who that was.

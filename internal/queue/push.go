@@ -44,10 +44,7 @@ func (s *Service) Push(ctx context.Context, by Caller, d Draft) (t Todo, added b
 		return t, false, err
 	}
 	stored, err := s.store.PushTodo(ctx, by, t)
-	if added = err == nil && stored.ID == t.ID; added {
-		s.announce(stored)
-	}
-	return stored, added, err
+	return stored, err == nil && stored.ID == t.ID, err
 }
 
 func choices(queues []string) string {
@@ -62,9 +59,5 @@ func (s *Service) change(ctx context.Context, by Caller, id string, change Chang
 	if err != nil {
 		return Todo{}, err
 	}
-	t, err := s.store.ChangeTodo(ctx, by, id, change)
-	if err == nil {
-		s.announce(t)
-	}
-	return t, err
+	return s.store.ChangeTodo(ctx, by, id, change)
 }

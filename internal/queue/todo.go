@@ -129,29 +129,16 @@ type Store interface {
 	Queue(ctx context.Context, personID, name string) (Queue, error)
 }
 
-// Alarm is how the reaper is told that something falls due.
-type Alarm interface{ WakeBy(time.Time) }
-
 // Service applies the rules.
 type Service struct {
 	store Store
 	bells *live.Bells
-	alarm Alarm
 	whole *semaphore.Weighted
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, bells *live.Bells, alarm Alarm) *Service {
-	return &Service{store: store, bells: bells, alarm: alarm, whole: semaphore.NewWeighted(maxWhole)}
-}
-
-// announce tells whoever must act on a todo's new state, after the commit.
-func (s *Service) announce(t Todo) {
-	if t.Ready() {
-		s.bells.Ring(t.Bell())
-	} else if !t.DueAt.IsZero() {
-		s.alarm.WakeBy(t.DueAt)
-	}
+func NewService(store Store, bells *live.Bells) *Service {
+	return &Service{store: store, bells: bells, whole: semaphore.NewWeighted(maxWhole)}
 }
 
 func parseID(id string) (string, error) {

@@ -46,7 +46,7 @@ var (
 type Store interface {
 	Members(ctx context.Context, search string, page paging.Request) (paging.Page[Member], error)
 	// ChangePerson also ends what someone who is no longer an admin had of the upstreams.
-	ChangePerson(ctx context.Context, by people.Actor, email string, c Change, upstreams []upstream.Upstream) (live.Ending, error)
+	ChangePerson(ctx context.Context, by people.Actor, email string, c Change, upstreams []upstream.Upstream) error
 	HandOver(ctx context.Context, by people.Actor, from, to string) ([]Moved, error)
 
 	// Invite replaces any earlier invitation of the email.
@@ -58,7 +58,6 @@ type Store interface {
 // Service applies the rules. Every act needs an admin.
 type Service struct {
 	Store     Store
-	Reaper    upstream.Reaper
 	Upstreams *upstream.Service
 }
 
@@ -88,10 +87,7 @@ func (s *Service) Change(ctx context.Context, by people.Actor, email string, c C
 	if err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	ending, err := s.Store.ChangePerson(ctx, by, email, c, upstreams)
-	s.Reaper.Cascade(ctx, ending)
-	return err
+	return s.Store.ChangePerson(ctx, by, email, c, upstreams)
 }
 
 // HandOver gives all of a disabled person's queues to someone else. Those of an active person

@@ -76,13 +76,8 @@ func (c Change) Confirmed(excess []Excess) error {
 }
 
 func (s *Service) apply(ctx context.Context, by people.Actor, c Change) (Upstream, error) {
-	ctx = context.WithoutCancel(ctx)
 	c.To.Revision = secret.NewID()
-	ending, err := s.store.ChangeUpstream(ctx, by, c)
-	if err == nil {
-		s.reaper.Cascade(ctx, ending)
-	}
-	return c.To, err
+	return c.To, s.store.ChangeUpstream(ctx, by, c)
 }
 
 // Administer returns an upstream to an admin.

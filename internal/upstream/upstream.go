@@ -10,7 +10,6 @@ import (
 
 	"switchboard/internal/egress"
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/text"
@@ -45,30 +44,24 @@ type Store interface {
 	Upstream(ctx context.Context, name string) (Record, error)
 	// AdoptUpstream returns the record of the name, which it adds if there is none.
 	AdoptUpstream(ctx context.Context, name string) (Record, error)
-	ChangeUpstream(ctx context.Context, by people.Actor, c Change) (live.Ending, error)
+	ChangeUpstream(ctx context.Context, by people.Actor, c Change) error
 	PinMetadata(ctx context.Context, u Record) error
 	// Lent names the upstreams that templates give the person tools of.
 	Lent(ctx context.Context, p people.Person) ([]string, error)
 	PersonByEmail(ctx context.Context, email string) (people.Account, error)
 }
 
-// Reaper ends live work.
-type Reaper interface {
-	Cascade(ctx context.Context, e live.Ending)
-}
-
 // Service applies the rules.
 type Service struct {
 	store  Store
-	reaper Reaper
 	out    *egress.Guard
 	sealer secret.Sealer
 	file   map[string]Spec // written only before the server starts
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, reaper Reaper, out *egress.Guard, key secret.MasterKey) *Service {
-	return &Service{store: store, reaper: reaper, out: out, sealer: key.Sealer("upstream spec"), file: map[string]Spec{}}
+func NewService(store Store, out *egress.Guard, key secret.MasterKey) *Service {
+	return &Service{store: store, out: out, sealer: key.Sealer("upstream spec"), file: map[string]Spec{}}
 }
 
 // open returns ErrNoUpstream for the record of an entry that has left the file. The record is

@@ -69,9 +69,5 @@ func (s *Service) Deliver(ctx context.Context, w Webhook, r *http.Request, read 
 			d.Hash = secret.Hash(m.key)
 		}
 	}
-	receipt, err := s.store.Deliver(ctx, w, d)
-	if receipt.Outcome == Added {
-		s.bells.Ring(receipt.Todo.Bell())
-	}
-	return receipt, err
+	return s.store.Deliver(ctx, w, d)
 }

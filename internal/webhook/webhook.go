@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
@@ -76,13 +75,12 @@ type Store interface {
 // Service applies the rules.
 type Service struct {
 	store  Store
-	bells  *live.Bells
 	sealer secret.Sealer
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, bells *live.Bells, key secret.MasterKey) *Service {
-	return &Service{store: store, bells: bells, sealer: key.Sealer("webhook secrets")}
+func NewService(store Store, key secret.MasterKey) *Service {
+	return &Service{store: store, sealer: key.Sealer("webhook secrets")}
 }
 
 // Request asks for a webhook. Without a secret, one is made.

@@ -16,7 +16,6 @@ import (
 	"switchboard/internal/audit"
 	"switchboard/internal/fault"
 	"switchboard/internal/gate"
-	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/site"
@@ -42,8 +41,8 @@ var ErrNotConnected = fault.New(fault.NotFound, "you have not connected this ups
 type Store interface {
 	Connection(ctx context.Context, personID, upstreamID string) (Connection, error)
 	// Connect replaces the person's connection, and ends the one before it.
-	Connect(ctx context.Context, c Connection, e audit.Entry) (live.Ending, error)
-	DeleteConnection(ctx context.Context, personID, upstreamID string, e audit.Entry) (live.Ending, error)
+	Connect(ctx context.Context, c Connection, e audit.Entry) error
+	DeleteConnection(ctx context.Context, personID, upstreamID string, e audit.Entry) error
 	// Reseal replaces c's tokens, and returns ErrNotConnected if they are no longer the stored ones.
 	Reseal(ctx context.Context, c Connection, sealed string) error
 	ExpireConnection(ctx context.Context, c Connection, e audit.Entry) error
@@ -57,7 +56,6 @@ type Store interface {
 type Vault struct {
 	store     Store
 	upstreams *upstream.Service
-	reaper    upstream.Reaper
 	site      site.Site
 	sealer    secret.Sealer
 	attempts  attempt.Keeper[pending]
@@ -68,9 +66,9 @@ type Vault struct {
 }
 
 // New returns the vault.
-func New(store Store, upstreams *upstream.Service, reaper upstream.Reaper, s site.Site, key secret.MasterKey) *Vault {
+func New(store Store, upstreams *upstream.Service, s site.Site, key secret.MasterKey) *Vault {
 	return &Vault{
-		store: store, upstreams: upstreams, reaper: reaper, site: s, sealer: key.Sealer("upstream credential"),
+		store: store, upstreams: upstreams, site: s, sealer: key.Sealer("upstream credential"),
 		attempts: attempt.Keeper[pending]{Store: store, Sealer: key.Sealer("upstream attempt")}, pace: gate.NewLimiter(5, "attempts to connect"),
 	}
 }
@@ -144,10 +142,7 @@ func (v *Vault) connect(ctx context.Context, by people.Actor, u upstream.Upstrea
 	if len(scopes) > 0 {
 		detail += " with " + strings.Join(scopes, " ")
 	}
-	ctx = context.WithoutCancel(ctx)
-	ending, err := v.store.Connect(ctx, c, entry(audit.Connected, by, detail))
-	v.reaper.Cascade(ctx, ending)
-	return c, err
+	return c, v.store.Connect(ctx, c, entry(audit.Connected, by, detail))
 }
 
 func entry(kind audit.Kind, by people.Actor, detail string) audit.Entry {
@@ -179,8 +174,5 @@ func (v *Vault) Disconnect(ctx context.Context, by people.Actor, name string) er
 	if err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	ending, err := v.store.DeleteConnection(ctx, by.Person.ID, u.ID, entry(audit.Disconnected, by, u.Name))
-	v.reaper.Cascade(ctx, ending)
-	return err
+	return v.store.DeleteConnection(ctx, by.Person.ID, u.ID, entry(audit.Disconnected, by, u.Name))
 }

@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+
+	"switchboard/internal/live"
+	"switchboard/internal/queue"
+)
+
+// Tell names who hears the news of each act. The act returns only after hear does. It must be
+// called before the store is shared.
+func (s *Store) Tell(hear func(context.Context, live.News)) { s.hear = hear }
+
+func unheard(context.Context, live.News) {}
+
+// ended notes that the live work which depends on the ids must stop.
+func (t *tx) ended(ids ...string) { t.news.Ended = append(t.news.Ended, ids...) }
+
+// announce notes what follows from a todo's new state.
+func (t *tx) announce(todo queue.Todo) {
+	if todo.Ready() {
+		t.news.Bells = append(t.news.Bells, todo.Bell())
+	}
+	t.news.FallsDue(todo.DueAt)
+}
