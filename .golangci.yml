@@ -35,6 +35,7 @@ linters:
           deny:
             - { pkg: "switchboard/authz$", desc: a rule or the store must not import a door }
             - { pkg: switchboard/authz/bearer, desc: a rule or the store must not import a door }
+            - { pkg: switchboard/internal/a2a, desc: a rule or the store must not import a door }
             - { pkg: switchboard/mcpmount, desc: a rule or the store must not import a door }
             - { pkg: switchboard/web, desc: a rule or the store must not import a door }
         sql:

@@ -6,6 +6,7 @@ import (
 	"switchboard/authz/bearer"
 	"switchboard/authz/client"
 	"switchboard/internal/gate"
+	"switchboard/internal/site"
 )
 
 // serverMetadata is the document of RFC 8414.
@@ -30,9 +31,9 @@ type serverMetadata struct {
 func (s *Server) Metadata(w http.ResponseWriter, _ *http.Request) {
 	m := serverMetadata{
 		Issuer:                s.Site.String(),
-		AuthorizationEndpoint: s.Site.URL(AuthorizePath),
-		TokenEndpoint:         s.Site.URL(TokenPath),
-		RevocationEndpoint:    s.Site.URL(RevokePath),
+		AuthorizationEndpoint: s.Site.URL(site.AuthorizePath),
+		TokenEndpoint:         s.Site.URL(site.TokenPath),
+		RevocationEndpoint:    s.Site.URL(site.RevokePath),
 		Scopes:                []string{bearer.MountScope}, // some MCP clients ask for all that are listed; the API's own metadata has its scopes
 		ResponseTypes:         responseTypes,
 		ResponseModes:         []string{"query"},
@@ -44,7 +45,7 @@ func (s *Server) Metadata(w http.ResponseWriter, _ *http.Request) {
 		MetadataDocuments:     s.Clients.Policy.Documents,
 	}
 	if s.Clients.Policy.Registration {
-		m.RegistrationEndpoint = s.Site.URL(RegisterPath)
+		m.RegistrationEndpoint = s.Site.URL(site.RegisterPath)
 	}
 	gate.JSON(w, http.StatusOK, m)
 }

@@ -31,6 +31,9 @@ func resolveResource(s site.Site, values []string) (target Target, err error) {
 			continue
 		}
 		slug, isMount := strings.CutPrefix(route, site.MountPrefix)
+		if !isMount {
+			slug, isMount = strings.CutPrefix(route, site.A2APrefix)
+		}
 		named := Target{Slug: strings.ToLower(slug)}
 		if ours && route == site.APIPath {
 			named = Target{API: true}

@@ -19,14 +19,6 @@ import (
 	"switchboard/vend"
 )
 
-// The routes that the metadata advertises.
-const (
-	AuthorizePath = "/oauth/authorize"
-	TokenPath     = "/oauth/token"
-	RegisterPath  = "/oauth/register"
-	RevokePath    = "/oauth/revoke"
-)
-
 // MaxBody is the size limit of a request to the OAuth endpoints.
 const MaxBody = client.MaxMetadata
 

@@ -78,7 +78,7 @@ func (m *Mount) getPayload(ctx context.Context, v *visit, in payloadArgs) (partR
 		return partResult{}, fault.Field("of", "must be payload or result")
 	}
 	get := m.Queue.GetHeld
-	if v.access.Endpoint.Scope.Allows(vend.Read) {
+	if v.Access.Endpoint.Scope.Allows(vend.Read) {
 		get = m.Queue.Get
 	}
 	t, err := get(ctx, v.caller(), in.ID)

@@ -50,8 +50,8 @@ func (m *Mount) relay(ctx context.Context, req *mcp.CallToolRequest, call relay.
 	}
 	ctx, done := m.waits.cancellable(ctx, v)
 	defer done()
-	e := v.access.Endpoint
-	call.Caller = relay.Caller{EndpointID: e.ID, Slug: e.Slug, PersonID: e.PersonID, GrantID: v.access.GrantID, ClientID: v.access.ClientID}
+	e := v.Access.Endpoint
+	call.Caller = relay.Caller{EndpointID: e.ID, Slug: e.Slug, PersonID: e.PersonID, GrantID: v.Access.GrantID, ClientID: v.Access.ClientID}
 	if token := req.Params.GetProgressToken(); token != nil {
 		call.Progress = func(p *mcp.ProgressNotificationParams) {
 			p.ProgressToken = token

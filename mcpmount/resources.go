@@ -41,7 +41,7 @@ func (m *Mount) readQueue(ctx context.Context, req *mcp.ReadResourceRequest) (*m
 
 func subscribe(ctx context.Context, req *mcp.SubscribeRequest) error {
 	name, ok := strings.CutPrefix(req.Params.URI, queueURIPrefix)
-	if !ok || !slices.Contains(visitOf(ctx).access.Endpoint.Scope.Queues, name) {
+	if !ok || !slices.Contains(visitOf(ctx).Access.Endpoint.Scope.Queues, name) {
 		return mcp.ResourceNotFoundError(req.Params.URI)
 	}
 	return nil
@@ -61,7 +61,7 @@ func (m *Mount) ringListeners(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		slices.Sort(queues)
 		v := visitOf(ctx)
-		v.work.Stream(v.access.ExpiresAt)
+		v.Work.Stream(v.Access.ExpiresAt)
 		doorbell := m.Queue.Doorbell(v.caller(), slices.Compact(queues))
 		result, err := next(ctx, method, req)
 		go func() {
@@ -77,7 +77,7 @@ func (m *Mount) ringListeners(next mcp.MethodHandler) mcp.MethodHandler {
 				}
 			}
 			if ctx.Err() == nil {
-				v.work.Cut(context.Canceled) // a stream that can no longer ring must not look alive
+				v.Work.Cut(context.Canceled) // a stream that can no longer ring must not look alive
 			}
 		}()
 		return result, err
@@ -104,7 +104,7 @@ func (v *visit) endListen() error {
 	}
 	event, err := messageEvent(&jsonrpc.Response{ID: v.listen, Result: result})
 	if err == nil {
-		v.reply.farewell(event)
+		v.Reply.Farewell(event)
 	}
 	return err
 }

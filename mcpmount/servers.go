@@ -40,7 +40,7 @@ func (s *servers) get(ctx context.Context, e vend.Endpoint) (*mcp.Server, error)
 	if server, ok := s.built.Get(key); ok {
 		return server, nil
 	}
-	pins, err := s.mount.Guard.Vend.Pins(ctx, e)
+	pins, err := s.mount.Door.Vend.Pins(ctx, e)
 	if err != nil {
 		return nil, err
 	}

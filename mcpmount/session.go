@@ -22,9 +22,9 @@ func (m *Mount) checkSession(r *http.Request, v *visit) error {
 	if v.session = r.Header.Get(sessionHeader); v.session == "" {
 		return nil
 	}
-	declared, ok := m.sessions.Open(v.session, v.access.HolderID())
+	declared, ok := m.sessions.Open(v.session, v.Access.HolderID())
 	if v.opensLinks = len(declared) > 0; !ok {
-		m.note(r, v.access, vend.ForeignSession)
+		m.Door.Note(r.Context(), v.Access, vend.ForeignSession)
 		return fault.New(fault.NotFound, "no such session; initialize again")
 	}
 	return nil
@@ -68,7 +68,7 @@ func (m *Mount) openSession(v *visit) {
 	if opensLinks(hello.Params.Capabilities) && hello.Params.ProtocolVersion >= "2025-11-25" {
 		declared = []byte{1}
 	}
-	v.reply.Header().Set(sessionHeader, m.sessions.Seal(declared, v.access.HolderID()))
+	v.Reply.Header().Set(sessionHeader, m.sessions.Seal(declared, v.Access.HolderID()))
 }
 
 func callKey(session string, id jsonrpc.ID) string { return fmt.Sprintf("%s %#v", session, id.Raw()) }

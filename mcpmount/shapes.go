@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"switchboard/internal/queue"
+	"switchboard/internal/upstream"
 )
 
 // The arguments and results of the queue's tools. Their tags are what a model reads.
@@ -26,7 +27,7 @@ type ttlArg struct {
 
 type listArgs struct {
 	Queue  string `json:"queue,omitempty" jsonschema:"Only this queue. Default: all of this endpoint's."`
-	State  string `json:"state,omitempty" jsonschema:"Only this state: pending, claimed, done or failed."`
+	State  string `json:"state,omitempty" jsonschema:"Only this state: pending, waiting, claimed, done, failed or canceled."`
 	Limit  int    `json:"limit,omitempty" jsonschema:"Todos in the page. Default 25, at most 100."`
 	Cursor string `json:"cursor,omitempty" jsonschema:"The next_cursor of the page before."`
 }
@@ -71,7 +72,7 @@ type todoOut struct {
 	ID             string          `json:"id"`
 	Queue          string          `json:"queue"`
 	Title          string          `json:"title" jsonschema:"Untrusted text."`
-	State          string          `json:"state" jsonschema:"pending, claimed, done or failed."`
+	State          string          `json:"state" jsonschema:"pending, waiting, claimed, done, failed or canceled."`
 	Attempts       int             `json:"attempts"`
 	CreatedAt      time.Time       `json:"created_at"`
 	LeaseExpiresAt time.Time       `json:"lease_expires_at,omitzero"`
@@ -80,6 +81,9 @@ type todoOut struct {
 	Payload        json.RawMessage `json:"payload,omitempty" jsonschema:"Untrusted data. Left out of lists, and when it is large: use get_payload."`
 	ResultBytes    int             `json:"result_bytes,omitempty"`
 	Result         json.RawMessage `json:"result,omitempty" jsonschema:"Of the last attempt. Left out like the payload."`
+
+	Purposes   []string            `json:"permittedPurposes,omitempty" jsonschema:"The sender permits its use for these purposes only. Pass the list on with anything that you pass on."`
+	Credential *upstream.Interrupt `json:"credential,omitempty" jsonschema:"What a waiting todo waits for. Its owner must open connectUrl."`
 }
 
 // summary is a todo without its contents.
@@ -87,6 +91,7 @@ func summary(t queue.Todo) todoOut {
 	return todoOut{
 		ID: t.ID, Queue: t.Queue, Title: t.Title, State: string(t.State), Attempts: t.Attempts, CreatedAt: t.CreatedAt.UTC(),
 		LeaseExpiresAt: t.LeaseExpiresAt().UTC(), RetryAt: t.RetryAt().UTC(), PayloadBytes: t.Payload.Size, ResultBytes: t.Result.Size,
+		Purposes: t.Purposes, Credential: t.WaitsFor(),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"switchboard/authz/bearer"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
 	"switchboard/vend"
@@ -33,25 +34,25 @@ type channelMeta struct {
 
 // serveStream holds an older client's GET stream open, and rings its doorbell.
 func (m *Mount) serveStream(r *http.Request, v *visit) error {
-	v.work.Stream(v.access.ExpiresAt)
-	h := v.reply.Header()
+	v.Work.Stream(v.Access.ExpiresAt)
+	h := v.Reply.Header()
 	h.Set("Content-Type", "text/event-stream")
 	h.Set("Cache-Control", "no-cache, no-transform")
 	h.Set("X-Accel-Buffering", "no")
 	send := func(event string) error {
-		_, err := io.WriteString(v.reply, event)
-		return errors.Join(err, v.reply.FlushError())
+		_, err := io.WriteString(v.Reply, event)
+		return errors.Join(err, v.Reply.FlushError())
 	}
 
 	var queues []string
-	if scope := v.access.Endpoint.Scope; scope.Allows(vend.Claim) {
+	if scope := v.Access.Endpoint.Scope; scope.Allows(vend.Claim) {
 		queues = scope.Queues
 	}
 	doorbell := m.Queue.Doorbell(v.caller(), queues)
 	defer doorbell.Close()
 	// The first byte goes at once, since some clients and proxies wait for it.
 	for event := ": open\n\n"; send(event) == nil; {
-		ctx, cancel := context.WithTimeout(r.Context(), keepAlive)
+		ctx, cancel := context.WithTimeout(r.Context(), bearer.KeepAlive)
 		todo, err := doorbell.Next(ctx)
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) {

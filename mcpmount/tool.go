@@ -62,7 +62,7 @@ func schemaFor[T any]() *jsonschema.Schema {
 func toolError(ctx context.Context, err error) *mcp.CallToolResult {
 	if errors.Is(err, live.ErrEnded) {
 		// The write found the endpoint gone before the sweep found this call. It ends the same way.
-		visitOf(ctx).work.Cut(live.ErrEnded)
+		visitOf(ctx).Work.Cut(live.ErrEnded)
 		err = context.Canceled
 	}
 	f := fault.Public(ctx, err)

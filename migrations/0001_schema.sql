@@ -238,6 +238,7 @@ CREATE INDEX api_credentials_by_grant ON api_credentials (grant_id);
 -- Work. It belongs to the person, and nothing here depends on an endpoint.
 
 -- The counts are kept in the transactions that change a todo, so that no page has to count rows.
+-- While a queue has a lack, its pending todos read as waiting: any backlog stops or starts with one write.
 CREATE TABLE queues (
     person_id TEXT NOT NULL REFERENCES people (id),
     name      TEXT NOT NULL,
@@ -246,9 +247,15 @@ CREATE TABLE queues (
     claimed   BIGINT NOT NULL DEFAULT 0,
     done      BIGINT NOT NULL DEFAULT 0,
     failed    BIGINT NOT NULL DEFAULT 0,
+    canceled  BIGINT NOT NULL DEFAULT 0,
+    needs     TEXT,   -- the names of upstreams
+    lack      TEXT,   -- the credential that its owner lacks for one of them, in JSON
+    lack_at   BIGINT, -- when that last changed
     PRIMARY KEY (person_id, name)
 );
 CREATE INDEX queues_by_age ON queues (person_id, id);
+CREATE INDEX queues_in_need ON queues (person_id) WHERE needs IS NOT NULL OR lack IS NOT NULL;
+CREATE INDEX queues_waiting ON queues (person_id) WHERE lack IS NOT NULL;
 
 CREATE TABLE todos (
     id           TEXT PRIMARY KEY,
@@ -260,6 +267,9 @@ CREATE TABLE todos (
     attempts     BIGINT NOT NULL,
     pushed_by    TEXT NOT NULL,
     dedup_key    TEXT,
+    context_id   TEXT, -- set if an endpoint pushed it, which can then follow it
+    message_id   TEXT,
+    purposes     TEXT, -- in JSON
     payload_size BIGINT NOT NULL,
     payload_json BOOLEAN NOT NULL,
     result_size  BIGINT NOT NULL,
@@ -277,9 +287,11 @@ CREATE INDEX todos_by_queue ON todos (person_id, queue, id);
 CREATE INDEX todos_by_state ON todos (person_id, queue, state, id);
 CREATE INDEX todos_ready ON todos (person_id, queue, state, due_at, id) WHERE state = 'pending' AND due_at IS NULL;
 CREATE INDEX todos_due ON todos (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX todos_finished ON todos (updated_at) WHERE state IN ('done', 'failed');
+CREATE INDEX todos_finished ON todos (updated_at) WHERE state IN ('done', 'failed', 'canceled');
 CREATE INDEX todos_held ON todos (holder_id) WHERE holder_id IS NOT NULL;
 CREATE UNIQUE INDEX todos_dedup ON todos (person_id, queue, pushed_by, dedup_key) WHERE dedup_key IS NOT NULL;
+CREATE UNIQUE INDEX todos_by_message ON todos (pushed_by, message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX todos_by_sender ON todos (pushed_by, context_id) WHERE context_id IS NOT NULL;
 
 -- Payloads and results, in chunks, so that reading a part of one costs only that part.
 CREATE TABLE contents (

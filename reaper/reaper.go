@@ -64,6 +64,7 @@ func (r *Reaper) Hear(ctx context.Context, n live.News) {
 			slog.WarnContext(ctx, "cancelled work has not stopped yet", "error", err)
 		}
 	}
+	r.bells.Watches.Tell(n.Moves...)
 	r.bells.Ring(n.Bells...)
 	if !n.Due.IsZero() {
 		r.wakeBy(n.Due)

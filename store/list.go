@@ -14,11 +14,19 @@ type where struct {
 	args       []any
 }
 
-// add takes a constant condition, with a ? for its one argument.
-func (w *where) add(condition string, arg any) {
-	w.args = append(w.args, arg)
-	w.conditions = append(w.conditions, strings.Replace(condition, "?", "$"+strconv.Itoa(len(w.args)), 1))
+// add takes a constant condition, with a ? for each of its arguments.
+func (w *where) add(condition string, args ...any) {
+	for _, arg := range args {
+		condition = strings.Replace(condition, "?", w.next(), 1)
+		w.args = append(w.args, arg)
+	}
+	w.conditions = append(w.conditions, condition)
 }
+
+// next is the placeholder of one more argument.
+func (w *where) next() string { return "$" + strconv.Itoa(len(w.args)+1) }
+
+func (w *where) clause() string { return `WHERE ` + strings.Join(w.conditions, ` AND `) }
 
 func (w *where) addIfSet(condition, arg string) {
 	if arg != "" {
@@ -35,6 +43,5 @@ func list[T any](t *tx, into columns[T], query string, w where, key string, page
 // newest returns the rows from which list cuts its page.
 func newest[T any](t *tx, into columns[T], query string, w where, key string, page paging.Request) []T {
 	w.add(key+` < ?`, page.Before)
-	return all(t, into, query+`WHERE `+strings.Join(w.conditions, ` AND `)+` ORDER BY `+key+` DESC LIMIT $`+strconv.Itoa(len(w.args)+1),
-		append(w.args, page.Fetch())...)
+	return all(t, into, query+w.clause()+` ORDER BY `+key+` DESC LIMIT `+w.next(), append(w.args, page.Fetch())...)
 }

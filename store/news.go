@@ -23,3 +23,10 @@ func (t *tx) announce(todo queue.Todo) {
 	}
 	t.news.FallsDue(todo.DueAt)
 }
+
+// moved notes a change of state for the todo's sender, if that is one who can follow it.
+func (t *tx) moved(todo queue.Todo, to queue.State) {
+	if todo.ContextID != "" {
+		t.news.Moves = append(t.news.Moves, live.Move{Of: todo.ID, To: string(to), At: t.now})
+	}
+}

@@ -9,14 +9,31 @@ import (
 	"switchboard/internal/secret"
 )
 
-// countOf names the column of queues that counts the todos in each state.
-var countOf = map[queue.State]string{queue.Pending: "pending", queue.Claimed: "claimed", queue.Done: "done", queue.Failed: "failed"}
+// stored is a state as the column has it, and names the column of queues that counts it.
+func stored(state queue.State) string {
+	if state == queue.Waiting {
+		return string(queue.Pending)
+	}
+	return string(state)
+}
 
-const selectQueue = `SELECT id, name, pending, claimed, done, failed, (SELECT t.created_at FROM todos t
-	WHERE t.person_id = queues.person_id AND t.queue = queues.name AND t.state = 'pending' ORDER BY t.id LIMIT 1) FROM queues `
+// countOf is the expression on queues for how many todos are in the state.
+func countOf(state queue.State) string {
+	switch state {
+	case queue.Pending:
+		return `CASE WHEN lack IS NULL THEN pending ELSE 0 END`
+	case queue.Waiting:
+		return `CASE WHEN lack IS NULL THEN 0 ELSE pending END`
+	}
+	return stored(state)
+}
+
+var selectQueue = `SELECT id, name, needs, lack, ` + countOf(queue.Pending) + `, ` + countOf(queue.Waiting) + `, claimed, done, failed, canceled,
+	CASE WHEN lack IS NULL THEN (SELECT t.created_at FROM todos t
+		WHERE t.person_id = queues.person_id AND t.queue = queues.name AND t.state = 'pending' ORDER BY t.id LIMIT 1) END FROM queues `
 
 func queueColumns(q *queue.Queue) []any {
-	return []any{&q.ID, &q.Name, &q.Pending, &q.Claimed, &q.Done, &q.Failed, asTime(&q.OldestPendingAt)}
+	return []any{&q.ID, &q.Name, asList(&q.Needs), asJSON(&q.Lack), &q.Pending, &q.Waiting, &q.Claimed, &q.Done, &q.Failed, &q.Canceled, asTime(&q.OldestPendingAt)}
 }
 
 func (t *tx) makeQueue(personID, name string) {
@@ -25,15 +42,15 @@ func (t *tx) makeQueue(personID, name string) {
 
 // recount moves a todo between its queue's counts. A new todo comes from no state, and a deleted one goes to none.
 func (t *tx) recount(todo queue.Todo, from, to queue.State) {
-	if from == to {
+	if stored(from) == stored(to) {
 		return
 	}
 	var set []string
 	if to != "" {
-		set = append(set, countOf[to]+` = `+countOf[to]+` + 1`)
+		set = append(set, stored(to)+` = `+stored(to)+` + 1`)
 	}
 	if from != "" {
-		set = append(set, countOf[from]+` = `+countOf[from]+` - 1`)
+		set = append(set, stored(from)+` = `+stored(from)+` - 1`)
 	}
 	t.exec(`UPDATE queues SET `+strings.Join(set, ", ")+` WHERE person_id = $1 AND name = $2`, todo.PersonID, todo.Queue)
 }

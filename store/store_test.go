@@ -196,14 +196,16 @@ func TestQueueCountsFollowEveryChange(t *testing.T) {
 		todo, err := f.PushTodo(context.Background(), f.endpoint.Caller(), f.newTodo(""))
 		check(t, err)
 		ids = append(ids, todo.ID)
-		state := rapid.SampledFrom(queue.States).Draw(t, "state")
+		state := rapid.SampledFrom([]queue.State{queue.Pending, queue.Claimed, queue.Done, queue.Failed, queue.Canceled}).Draw(t, "state")
 		_, err = f.ChangeTodo(context.Background(), f.endpoint.Caller(), ids[rapid.IntRange(0, 1000).Draw(t, "todo")%len(ids)],
 			func(t *queue.Todo, _ time.Time) error { t.State = state; return nil })
+		check(t, err)
+		_, err = f.SetLack(context.Background(), f.by.Person.ID, "ci", rapid.SampledFrom([]*upstream.Interrupt{nil, {Provider: "github"}}).Draw(t, "lack"))
 		check(t, err)
 		q, err := f.Queue(context.Background(), f.by.Person.ID, "ci")
 		check(t, err)
 		for _, state := range queue.States {
-			if want := f.count(`SELECT COUNT(*) FROM todos WHERE state = '` + string(state) + `'`); q.Count(state) != want {
+			if want := f.count(`SELECT COUNT(*)` + fromTodos + `WHERE ` + todoState + ` = '` + string(state) + `'`); q.Count(state) != want {
 				t.Fatalf("%s: counted %d of %d", state, q.Count(state), want)
 			}
 		}

@@ -128,8 +128,8 @@ func (s *Store) HandOver(ctx context.Context, by people.Actor, from, to string) 
 // moveQueue never merges two queues: the taker's agents would start on the other's work unasked.
 func (t *tx) moveQueue(giverID, takerID, name string) string {
 	free := name
-	for n := 2; t.err == nil && t.exec(`INSERT INTO queues (person_id, name, id, pending, claimed, done, failed)
-		SELECT $3, $4, $5, pending, claimed, done, failed FROM queues WHERE person_id = $1 AND name = $2 ON CONFLICT DO NOTHING`,
+	for n := 2; t.err == nil && t.exec(`INSERT INTO queues (person_id, name, id, pending, claimed, done, failed, canceled, needs)
+		SELECT $3, $4, $5, pending, claimed, done, failed, canceled, needs FROM queues WHERE person_id = $1 AND name = $2 ON CONFLICT DO NOTHING`,
 		giverID, name, takerID, free, secret.NewID()) == 0; n++ {
 		suffix := "-" + strconv.Itoa(n)
 		free = name[:min(len(name), text.MaxName-len(suffix))] + suffix

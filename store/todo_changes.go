@@ -9,6 +9,7 @@ import (
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 )
 
 // writeTodo runs a write for a caller, which must still be live if it is an endpoint.
@@ -23,20 +24,27 @@ func (s *Store) writeTodo(ctx context.Context, by queue.Caller, act func(*tx) (q
 	})
 }
 
-// PushTodo adds the todo, or returns the one that has its dedup key.
+// PushTodo adds the todo, or returns the one that has its dedup key or message id.
 func (s *Store) PushTodo(ctx context.Context, by queue.Caller, todo queue.Todo) (queue.Todo, error) {
 	return s.writeTodo(ctx, by, func(t *tx) (queue.Todo, error) { return t.push(todo) })
 }
 
 func (t *tx) push(todo queue.Todo) (queue.Todo, error) {
-	t.makeQueue(todo.PersonID, todo.Queue)
+	var err error
+	if todo.QueueLack, err = one(t, queue.ErrNoTodo, func(lack **upstream.Interrupt) []any { return []any{asJSON(lack)} },
+		`SELECT lack FROM queues WHERE person_id = $1 AND name = $2`, todo.PersonID, todo.Queue); err != nil {
+		t.makeQueue(todo.PersonID, todo.Queue)
+	}
+	todo.Settle()
 	todo.CreatedAt, todo.UpdatedAt = t.now, t.now
 	if t.exec(`INSERT INTO todos (id, person_id, queue, title, state, attempts, pushed_by, dedup_key,
-				payload_size, payload_json, result_size, result_json, created_at, updated_at, folded_title)
-			VALUES ($1, $2, $3, $4, $5, 0, $6, $7, $8, $9, 0, FALSE, $10, $10, $11)
-			ON CONFLICT (person_id, queue, pushed_by, dedup_key) WHERE dedup_key IS NOT NULL DO NOTHING`,
-		todo.ID, todo.PersonID, todo.Queue, todo.Title, string(todo.State), todo.PushedBy, optional(todo.DedupKey),
-		todo.Payload.Size, todo.Payload.JSON, ms(t.now), text.Fold(todo.Title)) == 0 {
+				payload_size, payload_json, result_size, result_json, created_at, updated_at, folded_title, context_id, message_id, purposes)
+			VALUES ($1, $2, $3, $4, $5, 0, $6, $7, $8, $9, 0, FALSE, $10, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING`,
+		todo.ID, todo.PersonID, todo.Queue, todo.Title, stored(todo.State), todo.PushedBy, optional(todo.DedupKey),
+		todo.Payload.Size, todo.Payload.JSON, ms(t.now), text.Fold(todo.Title), optional(todo.ContextID), optional(todo.MessageID), asJSON(&todo.Purposes)) == 0 {
+		if todo.MessageID != "" {
+			return one(t, queue.ErrNoTodo, todoColumns, selectTodo+`WHERE t.pushed_by = $1 AND t.message_id = $2`, todo.PushedBy, todo.MessageID)
+		}
 		return one(t, queue.ErrNoTodo, todoColumns, selectTodo+`WHERE t.person_id = $1 AND t.queue = $2 AND t.pushed_by = $3 AND t.dedup_key = $4`,
 			todo.PersonID, todo.Queue, todo.PushedBy, todo.DedupKey)
 	}
@@ -94,6 +102,7 @@ func (s *Store) ActOnTodos(ctx context.Context, by people.Actor, action queue.Ac
 func (t *tx) deleteTodo(todo queue.Todo) {
 	t.exec(`DELETE FROM todos WHERE id = $1`, todo.ID)
 	t.recount(todo, todo.State, "")
+	t.moved(todo, "")
 }
 
 // ChangeDueTodos implements reaper.Store.
@@ -118,10 +127,11 @@ func (t *tx) change(before queue.Todo, change queue.Change) (queue.Todo, error) 
 	if err := change(&todo, t.now); err != nil {
 		return before, err
 	}
+	todo.Settle()
 	todo.UpdatedAt = t.now
 	t.exec(`UPDATE todos SET state = $2, attempts = $3, result_size = $4, result_json = $5, due_at = $6,
 		holder_id = $7, lease_hash = $8, worked_by = $9, updated_at = $10 WHERE id = $1`,
-		todo.ID, string(todo.State), todo.Attempts, todo.Result.Size, todo.Result.JSON, ms(todo.DueAt),
+		todo.ID, stored(todo.State), todo.Attempts, todo.Result.Size, todo.Result.JSON, ms(todo.DueAt),
 		optional(todo.HolderID), todo.LeaseHash, optional(todo.WorkedBy), ms(t.now))
 	if todo.Result.Size != before.Result.Size || !bytes.Equal(todo.Result.Body, before.Result.Body) {
 		if before.Result.Size > 0 {
@@ -131,6 +141,9 @@ func (t *tx) change(before queue.Todo, change queue.Change) (queue.Todo, error) 
 	}
 	t.recount(todo, before.State, todo.State)
 	t.announce(todo)
+	if todo.State != before.State {
+		t.moved(todo, todo.State)
+	}
 	if todo.State == queue.Failed && before.State != queue.Failed {
 		t.audit(audit.Entry{Kind: audit.TodoFailed, PersonID: todo.PersonID, Actor: audit.ByServer, Endpoint: todo.WorkedBy, Detail: todo.ID + " on " + todo.Queue})
 	}

@@ -11,21 +11,27 @@ import (
 	"switchboard/internal/text"
 )
 
-const todoFields = `t.id, t.person_id, t.queue, t.title, t.state, t.attempts, t.pushed_by, t.dedup_key,
-	t.payload_size, t.payload_json, t.result_size, t.result_json, t.due_at, t.holder_id, t.lease_hash, t.worked_by, t.created_at, t.updated_at`
+// A todo's state and the time of its last change take in its queue's lack.
+const (
+	todoState   = `CASE WHEN t.state = 'pending' AND q.lack IS NOT NULL THEN 'waiting' ELSE t.state END`
+	todoChanged = `CASE WHEN t.state = 'pending' AND q.lack_at > t.updated_at THEN q.lack_at ELSE t.updated_at END`
 
-const selectTodo = `SELECT ` + todoFields + ` FROM todos t `
+	todoFields = `t.id, t.person_id, t.queue, t.title, ` + todoState + `, q.lack, t.attempts, t.pushed_by, t.dedup_key, t.context_id, t.purposes,
+		t.payload_size, t.payload_json, t.result_size, t.result_json, t.due_at, t.holder_id, t.lease_hash, t.worked_by, t.created_at, ` + todoChanged
+	fromTodos  = ` FROM todos t LEFT JOIN queues q ON q.person_id = t.person_id AND q.name = t.queue `
+	selectTodo = `SELECT ` + todoFields + fromTodos
+)
 
 func todoColumns(t *queue.Todo) []any {
 	return []any{
-		&t.ID, &t.PersonID, &t.Queue, &t.Title, &t.State, &t.Attempts, &t.PushedBy, asOptional(&t.DedupKey),
-		&t.Payload.Size, &t.Payload.JSON, &t.Result.Size, &t.Result.JSON, asTime(&t.DueAt), asOptional(&t.HolderID),
-		&t.LeaseHash, asOptional(&t.WorkedBy), asTime(&t.CreatedAt), asTime(&t.UpdatedAt),
+		&t.ID, &t.PersonID, &t.Queue, &t.Title, &t.State, asJSON(&t.QueueLack), &t.Attempts, &t.PushedBy, asOptional(&t.DedupKey),
+		asOptional(&t.ContextID), asJSON(&t.Purposes), &t.Payload.Size, &t.Payload.JSON, &t.Result.Size, &t.Result.JSON,
+		asTime(&t.DueAt), asOptional(&t.HolderID), &t.LeaseHash, asOptional(&t.WorkedBy), asTime(&t.CreatedAt), asTime(&t.UpdatedAt),
 	}
 }
 
 // selectTodoWithBodies adds the contents that are small enough to send with their todo.
-var selectTodoWithBodies = `SELECT ` + todoFields + `, ` + smallBody(queue.PayloadPart) + `, ` + smallBody(queue.ResultPart) + ` FROM todos t `
+var selectTodoWithBodies = `SELECT ` + todoFields + `, ` + smallBody(queue.PayloadPart) + `, ` + smallBody(queue.ResultPart) + fromTodos
 
 func smallBody(part queue.Part) string {
 	return `CASE WHEN t.` + string(part) + `_size BETWEEN 1 AND ` + strconv.Itoa(queue.PartSize) +
@@ -47,12 +53,15 @@ func (s *Store) Todo(ctx context.Context, by queue.Caller, id string) (queue.Tod
 	return s.read(ctx).todo(by, id)
 }
 
+const readyIDs = `SELECT id FROM todos WHERE person_id = $1 AND queue = $2 AND state = 'pending' AND due_at IS NULL ORDER BY id `
+
 // oldestReady asks each queue for its first, so that the cost does not grow with a backlog.
 func (t *tx) oldestReady(by queue.Caller, queues []string) (queue.Todo, error) {
 	var firsts []string
 	for _, name := range queues {
-		firsts = append(firsts, all(t, value[string], `SELECT id FROM todos
-			WHERE person_id = $1 AND queue = $2 AND state = 'pending' AND due_at IS NULL ORDER BY id LIMIT 1`, by.PersonID, name)...)
+		if id, _ := scalar[*string](t, `SELECT (`+readyIDs+`LIMIT 1) FROM queues WHERE person_id = $1 AND name = $2 AND lack IS NULL`, by.PersonID, name); id != nil {
+			firsts = append(firsts, *id)
+		}
 	}
 	if len(firsts) == 0 {
 		return queue.Todo{}, t.or(queue.ErrNoTodo)
@@ -70,16 +79,17 @@ func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page 
 	t, queues := s.read(ctx), m.Queues
 	if len(queues) == 0 && by.EndpointID == "" {
 		queues = []string{""}
-		if m.State != "" {
-			queues = all(t, value[string], `SELECT name FROM queues WHERE person_id = $1 AND `+countOf[m.State]+` > 0`, by.PersonID)
-		}
+	}
+	if m.State != "" {
+		queues = slices.DeleteFunc(all(t, value[string], `SELECT name FROM queues WHERE person_id = $1 AND `+countOf(m.State)+` > 0`, by.PersonID),
+			func(name string) bool { return !slices.Contains(queues, name) && !slices.Contains(queues, "") })
 	}
 	var rows []queue.Todo
 	for _, name := range queues {
 		var w where
 		w.add(`t.person_id = ?`, by.PersonID)
 		w.addIfSet(`t.queue = ?`, name)
-		w.addIfSet(`t.state = ?`, string(m.State))
+		w.addIfSet(`t.state = ?`, stored(m.State))
 		if m.Title != "" {
 			w.add(`t.folded_title LIKE ? ESCAPE '\'`, containing(text.Fold(m.Title)))
 		}
@@ -88,4 +98,22 @@ func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page 
 		rows = rows[:min(len(rows), page.Fetch())]
 	}
 	return paging.Cut(page, rows, func(t queue.Todo) string { return t.ID }), t.err
+}
+
+// SentTodos implements queue.Store.
+func (s *Store) SentTodos(ctx context.Context, by queue.Caller, f queue.SentFilter) (todos []queue.Todo, total int, _ error) {
+	t := s.read(ctx)
+	var w where
+	w.add(`t.context_id IS NOT NULL AND t.pushed_by = ?`, by.Name)
+	w.addIfSet(`t.context_id = ?`, f.ContextID)
+	w.addIfSet(todoState+` = ?`, string(f.State))
+	if !f.Since.IsZero() {
+		w.add(todoChanged+` >= ?`, f.Since.UnixMilli())
+	}
+	total, _ = scalar[int](t, `SELECT COUNT(*)`+fromTodos+w.clause(), w.args...)
+	if f.After.ID != "" {
+		w.add(`(`+todoChanged+`, t.id) < (?, ?)`, f.After.UpdatedAt.UnixMilli(), f.After.ID)
+	}
+	todos = all(t, todoColumns, selectTodo+w.clause()+` ORDER BY `+todoChanged+` DESC, t.id DESC LIMIT `+w.next(), append(w.args, f.Limit)...)
+	return todos, total, t.err
 }

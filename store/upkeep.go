@@ -46,7 +46,7 @@ func (s *Store) Prune(ctx context.Context, keep reaper.Retention, limit int) (bo
 			}
 		}
 		if keep.Todos > 0 {
-			old := all(t, todoColumns, selectTodo+`WHERE t.state IN ('done', 'failed') AND t.updated_at <= $1 LIMIT $2`, ms(t.now.Add(-keep.Todos)), limit)
+			old := all(t, todoColumns, selectTodo+`WHERE t.state IN ('done', 'failed', 'canceled') AND t.updated_at <= $1 LIMIT $2`, ms(t.now.Add(-keep.Todos)), limit)
 			for _, todo := range old {
 				t.deleteTodo(todo)
 			}

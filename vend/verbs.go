@@ -52,9 +52,10 @@ var Verbs = []VerbRule{
 		Action: "complete",
 	},
 	{
-		Verb: Push, Summary: "add todos, without reading any",
+		Verb: Push, Summary: "add todos, and follow or cancel only those",
 		Tools:  []string{"push_todo"},
 		Scopes: []people.Scope{people.TodosWrite},
 		Action: "add", Object: "todos", Preposition: "to",
+		Note: "it can follow and cancel the todos that it adds, and read their results",
 	},
 }

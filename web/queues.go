@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -47,8 +48,21 @@ func (c *Console) queuePage(v *Visit) (formPage, error) {
 	if err != nil {
 		return nil, err
 	}
+	known, err := c.Upstreams.Known(v.ctx(), v.by().Person)
+	if err != nil {
+		return nil, err
+	}
 	hooks, err := c.Webhooks.List(v.ctx(), v.by(), q.Name, paging.First)
-	return func(form view.Form) templ.Component { return view.QueuePage(q, todos, hooks.Items, now, form) }, err
+	return func(form view.Form) templ.Component { return view.QueuePage(q, todos, hooks.Items, known, now, form) }, err
+}
+
+// SetNeeds saves which upstreams a queue needs.
+func (c *Console) SetNeeds(v *Visit) error {
+	q, err := c.Queue.SetNeeds(v.ctx(), v.by(), v.r.PathValue("queue"), v.r.PostForm["needs"])
+	if err != nil {
+		return v.rejectOn(err, c.queuePage)
+	}
+	return v.done(view.Queue(q.Name), view.Flash{Notice: q.Name + " needs " + cmp.Or(strings.Join(q.Needs, " · "), "nothing")})
 }
 
 // PushTodo adds a todo.

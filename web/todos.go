@@ -53,3 +53,12 @@ func (c *Console) ActOnTodo(action queue.Action) Page {
 		return v.done(next, view.Flash{Notice: action.Done()})
 	}
 }
+
+// DeclineTodo fails a todo that waits for a credential.
+func (c *Console) DeclineTodo(v *Visit) error {
+	t, err := c.Queue.Resolve(v.ctx(), v.caller(), v.r.PathValue("id"), queue.Declined)
+	if err != nil {
+		return err
+	}
+	return v.done(view.Todo(t.ID), view.Flash{Notice: "declined"})
+}

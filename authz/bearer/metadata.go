@@ -19,22 +19,24 @@ type resourceMetadata struct {
 	Methods  []string `json:"bearer_methods_supported"`
 }
 
-// MountRoute is the route of the mount that a request is for or about. A final slash is kept,
+// routeOf is the route of the endpoint that a request is for or about. A final slash is kept,
 // since clients insist that the metadata's resource is the very URL that they were given.
-func MountRoute(r *http.Request) string {
-	route := site.MountPrefix + url.PathEscape(r.PathValue("slug"))
+func routeOf(prefix string, r *http.Request) string {
+	route := prefix + url.PathEscape(r.PathValue("slug"))
 	if strings.HasSuffix(r.URL.EscapedPath(), "/") {
 		route += "/"
 	}
 	return route
 }
 
-// MountMetadata serves an endpoint's resource metadata. It looks nothing up, so it is the same
-// for a live slug as for one that never was.
-func (g *Guard) MountMetadata(w http.ResponseWriter, r *http.Request) {
-	gate.JSON(w, http.StatusOK, resourceMetadata{
-		Resource: g.Site.URL(MountRoute(r)), Servers: []string{g.Site.String()}, Scopes: []string{MountScope}, Methods: []string{"header"},
-	})
+// EndpointMetadata serves the resource metadata of the endpoints below a prefix. It looks nothing
+// up, so it is the same for a live slug as for one that never was.
+func (g *Guard) EndpointMetadata(prefix string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		gate.JSON(w, http.StatusOK, resourceMetadata{
+			Resource: g.Site.URL(routeOf(prefix, r)), Servers: []string{g.Site.String()}, Scopes: []string{MountScope}, Methods: []string{"header"},
+		})
+	}
 }
 
 // APIMetadata serves the operator API's resource metadata, from the lanes and the scopes that

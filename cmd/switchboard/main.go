@@ -33,7 +33,8 @@ type commands struct {
 	Audit      auditCommand      `cmd:"" group:"Operator:" help:"List the audit trail."`
 
 	Queues  queuesCommand   `cmd:"" group:"Queues:" help:"List queues, with their counts."`
-	Todo    todoCommands    `cmd:"" group:"Queues:" help:"Add, list, show, retry, release and delete todos."`
+	Needs   needsCommand    `cmd:"" group:"Queues:" help:"Make a queue's todos wait until you have connected some upstreams."`
+	Todo    todoCommands    `cmd:"" group:"Queues:" help:"Add, list, show, retry, release, resolve and delete todos."`
 	Webhook webhookCommands `cmd:"" group:"Queues:" help:"Turn a sender's deliveries into todos."`
 	Work    workCommand     `cmd:"" group:"Queues:" help:"Run a command on each todo of an endpoint."`
 	Ring    ringCommand     `cmd:"" group:"Queues:" help:"Ring a queue's doorbell, and list who is listening."`

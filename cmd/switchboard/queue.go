@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -13,6 +15,7 @@ import (
 	"switchboard/internal/operator"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 	"switchboard/web/api"
 )
 
@@ -25,14 +28,48 @@ func (*queuesCommand) Help() string { return examples("switchboard queues") }
 
 func (c *queuesCommand) Run(ctx context.Context) error {
 	return c.call(ctx, func(client *operator.Client) error {
-		return showList(c.output, operator.List[api.Queue](ctx, client, "/queues", url.Values{"q": {c.Search}}), 0, "QUEUE PENDING CLAIMED DONE FAILED OLDEST-PENDING LISTENERS", func(q api.Queue) []string {
+		return showList(c.output, operator.List[api.Queue](ctx, client, "/queues", url.Values{"q": {c.Search}}), 0, "QUEUE PENDING WAITING CLAIMED DONE FAILED CANCELED OLDEST-PENDING LISTENERS NEEDS", func(q api.Queue) []string {
 			oldest := ""
 			if q.OldestPendingAt != nil {
 				oldest = ago(q.OldestPendingAt)
 			}
-			return []string{q.Name, strconv.Itoa(q.Pending), strconv.Itoa(q.Claimed), strconv.Itoa(q.Done), strconv.Itoa(q.Failed), oldest, strconv.Itoa(q.Listeners)}
+			n := strconv.Itoa
+			return []string{q.Name, n(q.Pending), n(q.Waiting), n(q.Claimed), n(q.Done), n(q.Failed), n(q.Canceled), oldest, n(q.Listeners), strings.Join(q.Needs, ",")}
 		})
 	})
+}
+
+type needsCommand struct {
+	Queue     string   `arg:"" help:"It is made on first use."`
+	Upstreams []string `arg:"" optional:"" help:"All that it needs."`
+	None      bool     `env:"-" help:"It needs none."`
+	remote
+}
+
+func (*needsCommand) Help() string {
+	return examples("switchboard needs ci github", "switchboard needs ci --none")
+}
+
+func (c *needsCommand) Run(ctx context.Context) error {
+	if text.Blank(c.Upstreams) != c.None {
+		return fault.New(fault.Invalid, "name the upstreams that the queue needs, or give --none")
+	}
+	return c.callOn(ctx, "/queues", "queue's name", c.Queue, func(client *operator.Client, path string) error {
+		q, err := operator.Send[api.Queue](ctx, client, http.MethodPut, path, api.QueueSettings{Needs: append([]string{}, c.Upstreams...)})
+		if err != nil {
+			return err
+		}
+		say("%s needs %s", q.Name, cmp.Or(strings.Join(q.Needs, ", "), "nothing"))
+		sayWait(q.Credential)
+		return show(c.output, q)
+	})
+}
+
+// sayWait tells the owner what to connect, if anything.
+func sayWait(lack *upstream.Interrupt) {
+	if lack != nil {
+		say("waiting: %s %s; connect it at %s", lack.Provider, lack.Reason.Words(), lack.ConnectURL)
+	}
 }
 
 type ringCommand struct {
@@ -63,7 +100,7 @@ func (c *ringCommand) Run(ctx context.Context) error {
 type actCommand struct {
 	ID    *string `arg:"" optional:"" help:"One todo's id."`
 	Queue *string `env:"-" help:"Instead, all on this queue that match."`
-	State string  `env:"-" help:"With --queue: pending, claimed, done, failed or any. Deleting needs it."`
+	State string  `env:"-" help:"With --queue: a state, or any. Deleting needs it."`
 	Title *string `env:"-" placeholder:"TEXT" help:"With --queue: only titles that contain this."`
 	remote
 }

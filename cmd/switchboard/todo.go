@@ -20,6 +20,7 @@ type todoCommands struct {
 	Show    showTodoCommand  `cmd:"" help:"Show a todo, with its payload and result."`
 	Retry   actCommand       `cmd:"" help:"Make failed todos ready again."`
 	Release actCommand       `cmd:"" help:"Take claimed todos from their workers."`
+	Resolve resolveCommand   `cmd:"" help:"Answer a todo that waits for a credential."`
 	Delete  actCommand       `cmd:"" help:"Delete todos."`
 }
 
@@ -55,13 +56,14 @@ func (c *pushCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		sayWait(t.Credential)
 		return show(c.output, t, []string{t.ID})
 	})
 }
 
 type listTodosCommand struct {
 	Queue string `arg:"" optional:"" help:"Only this queue."`
-	State string `help:"Only this state: pending, claimed, done or failed."`
+	State string `help:"Only this state: pending, waiting, claimed, done, failed or canceled."`
 	Title string `env:"-" placeholder:"TEXT" help:"Only titles that contain this."`
 	Limit uint   `default:"50" help:"The most to list. 0 lists all."`
 	remote
@@ -75,6 +77,25 @@ func (c *listTodosCommand) Run(ctx context.Context) error {
 			"ID QUEUE STATE ATTEMPTS CHANGED TITLE", func(t api.Todo) []string {
 				return []string{t.ID, t.Queue, string(t.State), strconv.Itoa(t.Attempts), ago(&t.UpdatedAt), t.Title}
 			})
+	})
+}
+
+type resolveCommand struct {
+	ID      string `arg:"" help:"The todo's id."`
+	Outcome string `arg:"" help:"authorized, which is checked, or declined, which fails the todo."`
+	remote
+}
+
+func (*resolveCommand) Help() string { return examples(`switchboard todo resolve "$ID" declined`) }
+
+func (c *resolveCommand) Run(ctx context.Context) error {
+	return c.callOn(ctx, "/todos", "todo's id", c.ID, func(client *operator.Client, path string) error {
+		t, err := operator.Send[api.Todo](ctx, client, http.MethodPost, path+"/resolve", api.Resolution{Outcome: queue.Outcome(c.Outcome)})
+		if err != nil {
+			return err
+		}
+		say("%s is %s", t.ID, t.State)
+		return show(c.output, t)
 	})
 }
 
@@ -100,6 +121,7 @@ func (c *showTodoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	sayWait(t.Credential)
 	err = show(c.output, t, []string{"id", t.ID}, []string{"queue", t.Queue}, []string{"title", t.Title}, []string{"state", string(t.State)},
 		[]string{"attempts", strconv.Itoa(t.Attempts)}, []string{"added", ago(&t.CreatedAt) + " by " + t.PushedBy}, []string{"worker", t.WorkedBy})
 	if err == nil && !c.JSON {

@@ -16,6 +16,7 @@ import (
 	"switchboard/authz"
 	"switchboard/authz/bearer"
 	"switchboard/authz/client"
+	"switchboard/internal/a2a"
 	"switchboard/internal/egress"
 	"switchboard/internal/gate"
 	"switchboard/internal/live"
@@ -59,6 +60,10 @@ type App struct {
 	vault     *vault.Vault
 	relay     *relay.Relay
 
+	queues *queue.Service
+
+	door    *bearer.Door
+	agent   *a2a.Agent
 	guard   *bearer.Guard
 	authz   *authz.Server
 	mount   *mcpmount.Mount
@@ -131,8 +136,9 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	}
 	vends := vend.NewService(a.store, a.upstreams, a.relay)
 	members := &team.Service{Store: a.store, Upstreams: a.upstreams}
-	queues := queue.NewService(a.store, a.bells)
-	webhooks := webhook.NewService(a.store, key)
+	queues := queue.NewService(a.store, a.bells, a.vault)
+	a.queues, a.vault.Connected = queues, func(ctx context.Context, personID string) error { return queues.CheckBriefly(ctx, personID) }
+	webhooks := webhook.NewService(a.store, queues, key)
 	clients, err := a.clients(ctx, cfg)
 	if err != nil {
 		return err
@@ -150,10 +156,11 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 		AccessTokenTTL: time.Duration(cfg.AccessTokenTTL),
 		RefreshGrace:   time.Duration(cfg.RefreshGrace), GraceClients: cfg.RefreshGraceClients,
 	})
-	a.mount = mcpmount.New(mcpmount.Config{
-		Guard: a.guard, Queue: queues, Relay: a.relay, Work: a.work, Key: key, Origins: origins, Version: Version,
-		Calls: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"),
-	})
+	a.door = &bearer.Door{
+		Guard: a.guard, Work: a.work, Origins: origins, Calls: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"), Notes: gate.NewLimiter(0.5, "notes"),
+	}
+	a.mount = mcpmount.New(mcpmount.Config{Door: a.door, Queue: queues, Relay: a.relay, Key: key, Version: Version})
+	a.agent = a2a.New(a.door, queues, Version)
 	a.hooks = hook.New(hook.Config{
 		Webhooks: webhooks, Anonymous: anonymous, SpoolDir: a.DataDir, Calls: gate.NewLimiter(cfg.LimitCalls, "deliveries to this webhook"),
 	})

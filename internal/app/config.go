@@ -39,7 +39,7 @@ type Config struct {
 	NotifyURL    string `name:"notify-url" placeholder:"URL" help:"Where to post a message when something needs a person, such as a Slack webhook."`
 	NotifySecret string `placeholder:"SECRET" help:"The Standard Webhooks secret that signs those. Default: the one that admin notify-secret prints."`
 
-	KeepTodos text.Duration `placeholder:"DURATION" help:"Delete done and failed todos this long after they finish, such as 90d. Default: keep them."`
+	KeepTodos text.Duration `placeholder:"DURATION" help:"Delete done, failed and canceled todos this long after they finish, such as 90d. Default: keep them."`
 	KeepAudit text.Duration `placeholder:"DURATION" help:"Delete audit entries of this age. Default: keep them."`
 
 	TrustIssuer   []string `placeholder:"URL" help:"Issuers whose JWTs the operator API takes, for the subjects that an admin has linked."`

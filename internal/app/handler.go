@@ -8,8 +8,8 @@ import (
 	"github.com/felixge/httpsnoop"
 	"github.com/rs/cors"
 
+	"switchboard/authz/bearer"
 	"switchboard/internal/gate"
-	"switchboard/mcpmount"
 )
 
 // handler serves the routes. A proxy may pass the base URL's path on or strip it: both work.
@@ -69,15 +69,16 @@ func anyOrigin(method string, next http.HandlerFunc) http.Handler {
 	}))
 }
 
-// mountOrigins adds CORS for the origins that the mount allows. Any other goes straight to the
-// mount, which refuses it, preflight included.
-func mountOrigins(m *mcpmount.Mount) http.Handler {
-	allowed := browserClients(m.AllowsOrigin).Handler(m)
+// endpoints serves those below a prefix, with CORS for the origins that the door allows. Any other
+// goes straight to the door, which refuses it, preflight included.
+func (a *App) endpoints(prefix string, serve func(*http.Request, bearer.Visit) error) http.Handler {
+	door := a.door.Handler(prefix, serve)
+	allowed := browserClients(a.door.AllowsOrigin).Handler(door)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if origin := r.Header.Get("Origin"); origin != "" && m.AllowsOrigin(origin) {
+		if origin := r.Header.Get("Origin"); origin != "" && a.door.AllowsOrigin(origin) {
 			allowed.ServeHTTP(w, r)
 		} else {
-			m.ServeHTTP(w, r)
+			door.ServeHTTP(w, r)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"switchboard/authz"
+	"switchboard/internal/a2a"
 	"switchboard/internal/fault"
 	"switchboard/internal/gate"
 	"switchboard/internal/queue"
@@ -23,22 +24,26 @@ type route struct {
 // routes is the whole HTTP surface, below the base URL's path.
 func (a *App) routes() []route {
 	ui, public, person := a.console, a.console.Public, a.console.SignedIn
+	mount, agent := a.endpoints(site.MountPrefix, a.mount.Serve), a.endpoints(site.A2APrefix, a.agent.Serve)
 	const none, form, oauth = 0, web.MaxForm, authz.MaxBody
 	routes := []route{
 		{"GET /healthz", none, http.HandlerFunc(a.health)},
 
-		{"GET " + authz.AuthorizePath, none, public(ui.Authorize)},
-		{authz.RegisterPath, oauth, anyOrigin(http.MethodPost, a.authz.Register)},
-		{authz.TokenPath, oauth, anyOrigin(http.MethodPost, a.authz.Token)},
-		{authz.RevokePath, oauth, anyOrigin(http.MethodPost, a.authz.Revoke)},
+		{"GET " + site.AuthorizePath, none, public(ui.Authorize)},
+		{site.RegisterPath, oauth, anyOrigin(http.MethodPost, a.authz.Register)},
+		{site.TokenPath, oauth, anyOrigin(http.MethodPost, a.authz.Token)},
+		{site.RevokePath, oauth, anyOrigin(http.MethodPost, a.authz.Revoke)},
 		{"/oauth/upstreams/{name}/client.json", none, anyOrigin(http.MethodGet, a.clientDocument)},
 		// Where a client looks when it has skipped discovery.
 		{"GET /authorize", none, public(ui.Authorize)},
 		{"/register", oauth, anyOrigin(http.MethodPost, a.authz.Register)},
 		{"/token", oauth, anyOrigin(http.MethodPost, a.authz.Token)},
 
-		{"/mcp/{slug}", queue.MaxRequest, mountOrigins(a.mount)},
-		{"/mcp/{slug}/{$}", queue.MaxRequest, mountOrigins(a.mount)},
+		{"/mcp/{slug}", queue.MaxRequest, mount},
+		{"/mcp/{slug}/{$}", queue.MaxRequest, mount},
+		{"/a2a/{slug}", queue.MaxRequest, agent},
+		{"/a2a/{slug}/{$}", queue.MaxRequest, agent},
+		{"/a2a/{slug}" + a2a.CardPath, none, anyOrigin(http.MethodGet, a.agent.Card)},
 		{"/hooks/{id}", queue.MaxDelivery, a.hooks},
 		{"/hooks/{id}/{$}", queue.MaxDelivery, a.hooks},
 		{"/api/", queue.MaxRequest, a.api},
@@ -73,6 +78,7 @@ func (a *App) routes() []route {
 		{"GET /ui/queues", none, person(ui.Queues)},
 		{"GET /ui/queues/{queue}", none, person(ui.OneQueue)},
 		{"POST /ui/queues/{queue}", web.MaxTodoForm, person(ui.PushTodo)},
+		{"POST /ui/queues/{queue}/needs", form, person(ui.SetNeeds)},
 		{"POST /ui/queues/{queue}/ring", form, person(ui.TestRing)},
 		{"POST /ui/queues/{queue}/retry", form, person(ui.ActOnMatching(queue.Retry))},
 		{"POST /ui/queues/{queue}/release", form, person(ui.ActOnMatching(queue.Release))},
@@ -82,6 +88,7 @@ func (a *App) routes() []route {
 		{"GET /ui/todos/{id}/result", none, person(ui.Download(queue.ResultPart))},
 		{"POST /ui/todos/{id}/retry", form, person(ui.ActOnTodo(queue.Retry))},
 		{"POST /ui/todos/{id}/release", form, person(ui.ActOnTodo(queue.Release))},
+		{"POST /ui/todos/{id}/decline", form, person(ui.DeclineTodo)},
 		{"POST /ui/todos/{id}/delete", form, person(ui.ActOnTodo(queue.Delete))},
 		{"GET /ui/webhooks", none, person(ui.WebhookList)},
 		{"POST /ui/webhooks", form, person(ui.AddWebhook)},
@@ -143,13 +150,16 @@ func Patterns() (patterns []string) {
 // discovery is the well-known documents. The standards put a base URL's path after the
 // well-known name, and some clients put it before, so both are served.
 func (a *App) discovery(inserted string) []route {
-	return []route{
+	routes := []route{
 		{site.ServerMetadata + inserted, 0, anyOrigin(http.MethodGet, a.authz.Metadata)},
 		{site.ServerMetadata + inserted + "/{$}", 0, anyOrigin(http.MethodGet, a.authz.Metadata)},
 		{site.ResourceMetadata + inserted + site.APIPath, 0, anyOrigin(http.MethodGet, a.guard.APIMetadata)},
-		{site.ResourceMetadata + inserted + "/mcp/{slug}", 0, anyOrigin(http.MethodGet, a.guard.MountMetadata)},
-		{site.ResourceMetadata + inserted + "/mcp/{slug}/{$}", 0, anyOrigin(http.MethodGet, a.guard.MountMetadata)},
 	}
+	for _, prefix := range []string{site.MountPrefix, site.A2APrefix} {
+		pattern, metadata := site.ResourceMetadata+inserted+prefix+"{slug}", anyOrigin(http.MethodGet, a.guard.EndpointMetadata(prefix))
+		routes = append(routes, route{pattern, 0, metadata}, route{pattern + "/{$}", 0, metadata})
+	}
+	return routes
 }
 
 // clientDocument says who we are to the authorization server of an upstream.

@@ -61,6 +61,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	var running sync.WaitGroup
 	var failure error
 	running.Go(func() { a.reaper.Run(ctx) })
+	running.Go(func() { a.queues.Run(ctx) })
 	running.Go(func() { a.upstreams.VerifyFile(ctx) })
 	if a.notices != nil {
 		running.Go(func() { a.notices.Run(ctx) })

@@ -117,6 +117,17 @@ func (r rig) webhook() step {
 	}
 }
 
+func (r rig) a2aSend() step {
+	id := strings.Repeat("M", 26)
+	send := wire(r.b, r.Peer(r.endpoint).Request("SendMessage", e2e.Message(id, "")+e2e.AtOnce))
+	slot := slotOf(send, id)
+	return func(c conn) (int, error) {
+		copy(slot, secret.Random(len(id)))
+		_, err := c.exchange(send, http.StatusOK, "TASK_STATE_SUBMITTED")
+		return 1, err
+	}
+}
+
 func (r rig) api(method, path, body string) *http.Request {
 	return r.Request(method, "/api/v1"+path, body, "Authorization", e2e.Bearer(r.owner.APIKey), "Content-Type", "application/json")
 }
@@ -158,6 +169,7 @@ func BenchmarkServer(b *testing.B) {
 		{"api_vend_revoke", rig.apiVendRevoke},
 		{"api_list_25", rig.apiList},
 		{"webhook_8KiB", rig.webhook},
+		{"a2a_send", rig.a2aSend},
 		{"echo_direct", rig.direct},
 		{"echo_relayed", rig.relayed},
 	} {

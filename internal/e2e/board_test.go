@@ -16,7 +16,7 @@ import (
 // countsAreTrue compares each queue's kept counts with its rows.
 func (s *Server) countsAreTrue() {
 	s.T.Helper()
-	for _, state := range queue.States {
+	for _, state := range []queue.State{queue.Pending, queue.Claimed, queue.Done, queue.Failed, queue.Canceled} {
 		Equal(s.T, "queues with a wrong count of "+string(state), s.Count(`SELECT COUNT(*) FROM queues q WHERE `+string(state)+` <>
 			(SELECT COUNT(*) FROM todos WHERE person_id = q.person_id AND queue = q.name AND state = $1)`, string(state)), 0)
 	}

@@ -13,11 +13,11 @@ import (
 
 // pathObjects says, by the segment before it, which of a person's objects a route's parameter names.
 var pathObjects = map[string]string{
-	"endpoints": "slug", "mcp": "slug", "grants": "grant", "queues": "queue", "todos": "id", "credentials": "credential", "sessions": "session",
+	"endpoints": "slug", "mcp": "slug", "a2a": "slug", "grants": "grant", "queues": "queue", "todos": "id", "credentials": "credential", "sessions": "session",
 	"upstreams": "upstream", "templates": "template", "static": "queue", "webhooks": "webhook", "hooks": "webhook",
 }
 
-var routeParameter = regexp.MustCompile(`([a-z-]+)/\{[a-z]+\}`)
+var routeParameter = regexp.MustCompile(`([a-z0-9-]+)/\{[a-z]+\}`)
 
 // TestNoRouteShowsOrChangesAnotherPersonsObjects takes its list from the route table, so that it
 // covers a new page, and fails until it knows what that page's parameters name.

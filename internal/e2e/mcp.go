@@ -97,6 +97,7 @@ type Todo struct {
 	ID, Queue, Title, State string
 	Attempts                int
 	Payload, Result         json.RawMessage
+	PermittedPurposes       []string
 	PayloadBytes            int       `json:"payload_bytes"`
 	LeaseExpiresAt          time.Time `json:"lease_expires_at"`
 	RetryAt                 time.Time `json:"retry_at"`
@@ -190,12 +191,18 @@ func (a *Agent) TryListen(queue string) Stream {
 	if a.Era == Modern {
 		r = a.Request("subscriptions/listen", "", `"notifications":{"resourceSubscriptions":["switchboard://queues/`+queue+`"]}`)
 	}
-	resp := Must(a.s.HTTP.Do(r))(a.s.T) //nolint:bodyclose // the reader below closes it
+	return a.s.openStream(r)
+}
+
+func (s *Server) openStream(r *http.Request) Stream {
+	s.T.Helper()
+	resp := Must(s.HTTP.Do(r))(s.T) //nolint:bodyclose // the reader below closes it
 	stream := Stream{resp.StatusCode, resp.Header, make(chan string, 1000), make(chan string, 1000), resp.Body.Close}
 	go func() {
 		defer close(stream.Events)
 		defer resp.Body.Close()
-		for lines := bufio.NewScanner(resp.Body); lines.Scan(); {
+		lines := bufio.NewScanner(resp.Body)
+		for lines.Buffer(nil, 4<<20); lines.Scan(); {
 			if data, ok := strings.CutPrefix(lines.Text(), "data: "); ok {
 				stream.Events <- data
 			} else if strings.HasPrefix(lines.Text(), ":") && len(stream.Comments) < cap(stream.Comments) {

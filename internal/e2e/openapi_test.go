@@ -11,6 +11,7 @@ import (
 
 	"switchboard/internal/people"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 	"switchboard/web/api"
 )
 
@@ -79,13 +80,15 @@ var (
 		"post /v1/webhooks":                         `{"queue":"x","kind":"github"}`,
 		"put /v1/webhooks/{webhook}/events":         `{"events":[]}`,
 		"post /v1/webhooks/{webhook}/rotate-secret": `{}`,
+		"put /v1/queues/{queue}":                    `{"needs":[]}`,
+		"post /v1/todos/{id}/resolve":               `{"outcome":"declined"}`,
 		"post /v1/queues/{queue}/retry":             `{}`,
 		"post /v1/queues/{queue}/release":           `{}`,
 		"post /v1/queues/{queue}/delete":            `{"state":"any"}`,
 		"put /v1/me/password":                       `{"current":"` + Password + `","password":"` + Password + `"}`,
 	}
 	// makeTheirObject are the operations for which a name that is not yet the caller's is no error.
-	makeTheirObject = []string{"post /v1/queues/{queue}/todos"}
+	makeTheirObject = []string{"post /v1/queues/{queue}/todos", "put /v1/queues/{queue}"}
 )
 
 // scopes checks an operation's security, and returns what it needs.
@@ -169,6 +172,11 @@ func TestEveryOperationIsGuardedAsItsDocumentSays(t *testing.T) {
 			if name == "post /v1/todos/{id}/release" {
 				mine["id"] = control.Push("mine", "held")
 				s.Agent(s.URL+"/mcp/"+mine["slug"], mine["key"]).Call("claim", `"id":"`+mine["id"]+`"`)
+			}
+			if name == "post /v1/todos/{id}/resolve" {
+				admin.PutUpstream("pasted", upstream.Spec{URL: fake.spec().URL, Token: &upstream.PastedToken{}}).Want(http.StatusOK)
+				control.needs("needy", "pasted").Want(http.StatusOK)
+				mine["id"] = control.Push("needy", "waiting")
 			}
 			passed := call(control.APIKey, mine)
 			control.API(http.MethodDelete, "/webhooks/"+mine["webhook"], "") // a queue can have only so many

@@ -158,8 +158,15 @@ func TestBrowserEveryPageFitsItsScreenWithUpstreams(t *testing.T) {
 	fake.mcp.RemoveTools("write")
 	s.agentOf(e).Call("tracker_echo", "")
 
-	b.open(s.URL + "/ui/upstreams/drive/connect")
+	admin.needs("ci", "drive").Want(http.StatusOK)
+	task := s.Peer(admin.Vend("ci", "push")).Send("m", `,"metadata":{"openwop":{"permittedPurposes":["code-review"]}}`)
+	b.open(s.URL + "/ui/queues")
 	b.signIn(admin.Email)
+	b.see("connect drive")
+	b.shoot("queues-waiting")
+	visit("queue-waiting", "/ui/queues/ci")
+	visit("todo-waiting", "/ui/todos/"+string(task.ID))
+	b.open(s.URL + "/ui/upstreams/drive/connect")
 	b.see("sent only to")
 	b.shoot("connect-token")
 	b.fill("token", "pasted-token\n")
@@ -222,7 +229,7 @@ func TestBrowserEveryPageFitsItsScreenWhenFull(t *testing.T) {
 		SELECT printf('%026d', i), person_id, name, 'push example/app main: change ' || i, 'push example/app main: change ' || i,
 			CASE WHEN i % 11 = 0 THEN 'failed' WHEN i % 3 = 0 THEN 'pending' ELSE 'done' END, 1, 'test', $2, 0, 0, 0, 0, $3 + i * 60, $3 + i * 60
 		FROM n, queues WHERE name = 'ci'`, todos, w.endpoint.Slug, time.Now().Add(-2*time.Hour).UnixMilli()))(t)
-	for _, state := range queue.States {
+	for _, state := range []queue.State{queue.Pending, queue.Done, queue.Failed} {
 		Must(w.DB().Exec(`UPDATE queues SET ` + string(state) + ` = (SELECT COUNT(*) FROM todos WHERE queue = name AND state = '` + string(state) + `')`))(t)
 	}
 	wide := api.NewTodo{Title: strings.Repeat("w", queue.MaxTitle), Payload: []byte(JSON(strings.Repeat("payload ", 100_000)))}

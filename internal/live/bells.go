@@ -34,6 +34,8 @@ type line struct {
 
 // Bells hands each bell to exactly one listener, in turn. It never blocks the ringer.
 type Bells struct {
+	Watches Watches
+
 	mu    sync.Mutex
 	lines map[line]*list.List
 

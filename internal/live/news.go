@@ -4,8 +4,9 @@ import "time"
 
 // News is what a committed act means for the work that is open.
 type News struct {
-	Ended []string  // the ids of endpoints, grants, keys, connections and upstream specs that are gone
-	Bells []Bell    // todos that became ready
+	Ended []string // the ids of endpoints, grants, keys, connections and upstream specs that are gone
+	Bells []Bell   // todos that became ready
+	Moves []Move
 	Due   time.Time // the first of the expiries and lapses that it set
 }
 

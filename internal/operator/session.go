@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"switchboard/authz"
 	"switchboard/authz/client"
 	"switchboard/internal/site"
 )
@@ -23,7 +22,7 @@ const expiryMargin = time.Minute
 
 func oauthConfig(s site.Site) *oauth2.Config {
 	return &oauth2.Config{ClientID: client.CLI, Endpoint: oauth2.Endpoint{
-		AuthURL: s.URL(authz.AuthorizePath), TokenURL: s.URL(authz.TokenPath), AuthStyle: oauth2.AuthStyleInParams,
+		AuthURL: s.URL(site.AuthorizePath), TokenURL: s.URL(site.TokenPath), AuthStyle: oauth2.AuthStyleInParams,
 	}}
 }
 
@@ -101,7 +100,7 @@ func Logout(ctx context.Context, baseURL string) (s site.Site, err error) {
 		}
 		// Either token ends the whole grant, and this one is known even after it has expired.
 		form := url.Values{"client_id": {client.CLI}, "token": {l.AccessToken}}
-		r, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL(authz.RevokePath), strings.NewReader(form.Encode()))
+		r, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL(site.RevokePath), strings.NewReader(form.Encode()))
 		if err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func (s *Service) Claim(ctx context.Context, by Caller, id string, leaseSeconds 
 	if id, err = parseID(id); err != nil {
 		return Claim{}, err
 	}
-	return s.claim(ctx, by, length, func(take Change) (Todo, error) { return s.store.ChangeTodo(ctx, by, id, take) })
+	return s.claim(ctx, by, by.Queues, length, func(take Change) (Todo, error) { return s.store.ChangeTodo(ctx, by, id, take) })
 }
 
 // ClaimNext takes the oldest ready todo of one queue, or of any if none is named. If there is
@@ -47,7 +47,7 @@ func (s *Service) ClaimNext(ctx context.Context, by Caller, queue string, leaseS
 		return Claim{}, fault.Field("wait_seconds", "must be from 0 to %d", limit)
 	}
 	next := func() (Claim, error) {
-		c, err := s.claim(ctx, by, length, func(take Change) (Todo, error) { return s.store.ChangeOldestReady(ctx, by, queues, take) })
+		c, err := s.claim(ctx, by, queues, length, func(take Change) (Todo, error) { return s.store.ChangeOldestReady(ctx, by, queues, take) })
 		if errors.Is(err, ErrNoTodo) {
 			return Claim{}, nil
 		}
@@ -88,10 +88,16 @@ func (s *Service) await(ctx context.Context, by Caller, queues []string, wait ti
 	return c, err
 }
 
-// claim leases the todo that find picks.
-func (s *Service) claim(ctx context.Context, by Caller, length time.Duration, find func(take Change) (Todo, error)) (Claim, error) {
+// claim leases the todo that find picks from the queues.
+func (s *Service) claim(ctx context.Context, by Caller, queues []string, length time.Duration, find func(take Change) (Todo, error)) (Claim, error) {
+	if _, err := s.check(ctx, by.PersonID, queues...); err != nil {
+		return Claim{}, err
+	}
 	token := string(secret.Lease) + secret.Random(26) // short, since a model copies it
 	t, err := find(func(t *Todo, now time.Time) error {
+		if lack := t.WaitsFor(); lack != nil {
+			return fault.New(fault.Conflict, "the todo is waiting, so it cannot be claimed: %v", lack)
+		}
 		if t.State != Pending {
 			return fault.New(fault.Conflict, "the todo is %s, so it cannot be claimed", t.State)
 		}

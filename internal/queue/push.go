@@ -1,7 +1,9 @@
 package queue
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"switchboard/internal/fault"
@@ -21,6 +23,10 @@ type Draft struct {
 	Title    string
 	Payload  Content
 	DedupKey string
+
+	// Only an endpoint has these. A message id is a dedup key across all its queues.
+	MessageID, ContextID string
+	Purposes             []string
 }
 
 // Push adds a todo and rings the doorbell. If this sender has used the dedup key on this queue
@@ -43,8 +49,41 @@ func (s *Service) Push(ctx context.Context, by Caller, d Draft) (t Todo, added b
 	if t.DedupKey, err = text.Line("dedup_key", d.DedupKey, maxDedupKey); err != nil {
 		return t, false, err
 	}
+	if err := d.label(&t, by); err != nil {
+		return t, false, err
+	}
+	if err := s.CheckBriefly(ctx, by.PersonID, t.Queue); err != nil {
+		return t, false, err
+	}
 	stored, err := s.store.PushTodo(ctx, by, t)
 	return stored, err == nil && stored.ID == t.ID, err
+}
+
+// The most purposes in a label, and the longest.
+const maxPurposes, maxPurpose = 64, 256
+
+// label gives the todo what its sender follows it by, and what its worker must heed.
+func (d Draft) label(t *Todo, by Caller) error {
+	if by.EndpointID == "" {
+		return nil
+	}
+	// None is trimmed: the sender and the worker compare them as they are.
+	t.MessageID, t.ContextID, t.Purposes = d.MessageID, cmp.Or(d.ContextID, t.ID), d.Purposes
+	switch {
+	case d.Purposes != nil && len(d.Purposes) == 0:
+		return fault.Field("permittedPurposes", "an empty list permits no onward use, and a todo is always handed to a worker; nothing was stored")
+	case len(d.Purposes) > maxPurposes || slices.ContainsFunc(d.Purposes, func(p string) bool { return strings.TrimSpace(p) == "" || len(p) > maxPurpose }):
+		return fault.Field("permittedPurposes", "give at most %d, each of 1 to %d bytes", maxPurposes, maxPurpose)
+	}
+	return cmp.Or(checkKey("messageId", d.MessageID), checkKey("contextId", d.ContextID))
+}
+
+func checkKey(field, key string) error {
+	if len(key) > 4*maxDedupKey { // Line does not count the space around it
+		return fault.Field(field, "has more than %d characters", maxDedupKey)
+	}
+	_, err := text.Line(field, key, maxDedupKey)
+	return err
 }
 
 func choices(queues []string) string {

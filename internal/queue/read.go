@@ -9,20 +9,25 @@ import (
 	"switchboard/internal/fault"
 	"switchboard/internal/paging"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 )
 
 // Queue is a person's named list of todos, with how many are in each state.
 type Queue struct {
-	ID                             string
-	Name                           string
-	Pending, Claimed, Done, Failed int
-	OldestPendingAt                time.Time // when the first of its pending todos was added
-	Listeners                      int       // the streams and waiting calls that a todo could ring
+	ID    string
+	Name  string
+	Needs []string            // the upstreams that its todos need their owner to have connected
+	Lack  *upstream.Interrupt // the first of those that is not
+
+	Pending, Waiting, Claimed, Done, Failed, Canceled int
+
+	OldestPendingAt time.Time // when the first of its pending todos was added
+	Listeners       int       // the streams and waiting calls that a todo could ring
 }
 
 // Count is how many of the queue's todos are in the state.
 func (q Queue) Count(state State) int {
-	return map[State]int{Pending: q.Pending, Claimed: q.Claimed, Done: q.Done, Failed: q.Failed}[state]
+	return map[State]int{Pending: q.Pending, Waiting: q.Waiting, Claimed: q.Claimed, Done: q.Done, Failed: q.Failed, Canceled: q.Canceled}[state]
 }
 
 // Queues lists those of a person's queues whose name contains search.
@@ -98,18 +103,34 @@ func (s *Service) Get(ctx context.Context, by Caller, id string) (Todo, error) {
 	return s.store.Todo(ctx, by, id)
 }
 
-// The largest todo that is read whole at once, and the room for all larger ones.
-const maxUncounted, maxWhole = 1 << 20, 2 * (MaxDelivery + MaxContent)
+const (
+	// MaxUncounted is the most content that is read whole without waiting for a turn.
+	MaxUncounted = 1 << 20
+	// maxWhole is the room for all that is larger.
+	maxWhole = 2 * (MaxDelivery + MaxContent)
+)
 
-// GetWhole returns a todo with all of its contents. Large ones take turns in memory, each until its ctx is done.
+// GetWhole returns a todo with all of its contents.
 func (s *Service) GetWhole(ctx context.Context, by Caller, id string) (Todo, error) {
 	t, err := s.Get(ctx, by, id)
-	if size := int64(t.Payload.Size + t.Result.Size); size > maxUncounted {
+	if err != nil {
+		return t, err
+	}
+	return s.Load(ctx, by, t, PayloadPart, ResultPart)
+}
+
+// Load returns the todo with all of these contents. Large ones take turns in memory, each until its ctx is done.
+func (s *Service) Load(ctx context.Context, by Caller, t Todo, parts ...Part) (_ Todo, err error) {
+	var size int64
+	for _, part := range parts {
+		size += int64(t.Content(part).Size)
+	}
+	if size > MaxUncounted {
 		if err = s.whole.Acquire(ctx, size); err == nil {
 			context.AfterFunc(ctx, func() { s.whole.Release(size) })
 		}
 	}
-	for _, part := range []Part{PayloadPart, ResultPart} {
+	for _, part := range parts {
 		if c := t.Content(part); err == nil && c.Size > len(c.Body) {
 			c.Body, err = s.readContent(ctx, by, t, part, 0, c.Size)
 		}

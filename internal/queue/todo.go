@@ -15,6 +15,7 @@ import (
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 )
 
 // State is where a todo stands.
@@ -22,14 +23,19 @@ type State string
 
 // The states.
 const (
-	Pending State = "pending"
-	Claimed State = "claimed"
-	Done    State = "done"
-	Failed  State = "failed"
+	Pending  State = "pending"
+	Waiting  State = "waiting" // pending, on a queue whose owner lacks a credential that it needs
+	Claimed  State = "claimed"
+	Done     State = "done"
+	Failed   State = "failed"
+	Canceled State = "canceled"
 )
 
 // States lists every state.
-var States = []State{Pending, Claimed, Done, Failed}
+var States = []State{Pending, Waiting, Claimed, Done, Failed, Canceled}
+
+// Finished reports whether no worker will take a todo in this state.
+func (s State) Finished() bool { return s == Done || s == Failed || s == Canceled }
 
 // Todo is a unit of work. It belongs to a person, and outlives the endpoints that touch it.
 type Todo struct {
@@ -43,6 +49,14 @@ type Todo struct {
 	DedupKey string
 	Payload  Content
 	Result   Content
+
+	// ContextID groups the todos of one endpoint, and is empty if none pushed it.
+	ContextID string
+	MessageID string // written, and not read back
+	// Purposes is the sender's label of what the todo may be used for. Nil is no label.
+	Purposes []string
+	// QueueLack is what its queue waits for, whatever the todo's own state.
+	QueueLack *upstream.Interrupt
 
 	// DueAt is when a claimed todo's lease lapses, or a pending one's backoff ends.
 	DueAt time.Time
@@ -58,6 +72,21 @@ type Todo struct {
 
 // Ready reports whether the todo can be claimed.
 func (t Todo) Ready() bool { return t.State == Pending && t.DueAt.IsZero() }
+
+// Settle makes a todo that is still to be claimed pending or waiting, as its queue is.
+func (t *Todo) Settle() {
+	if t.State == Pending && t.QueueLack != nil {
+		t.State = Waiting
+	}
+}
+
+// WaitsFor is the credential that a waiting todo lacks, and nil for any other.
+func (t Todo) WaitsFor() *upstream.Interrupt {
+	if t.State != Waiting {
+		return nil
+	}
+	return t.QueueLack
+}
 
 // LeaseExpiresAt is when a claimed todo's lease lapses, and zero for any other.
 func (t Todo) LeaseExpiresAt() time.Time { return t.dueIf(Claimed) }
@@ -127,18 +156,29 @@ type Store interface {
 	ReadContent(ctx context.Context, by Caller, id string, part Part, offset, length int) ([]byte, error)
 	Queues(ctx context.Context, personID, search string, page paging.Request) (paging.Page[Queue], error)
 	Queue(ctx context.Context, personID, name string) (Queue, error)
+	// SentTodos returns those that the endpoint pushed, the last changed first, and how many match on all pages.
+	SentTodos(ctx context.Context, by Caller, f SentFilter) (todos []Todo, total int, err error)
+
+	SetNeeds(ctx context.Context, by people.Actor, name string, needs []string) error
+	// QueuesInNeed returns the name, needs and lack of each queue that has either.
+	QueuesInNeed(ctx context.Context, personID string) ([]Queue, error)
+	// SetLack reports whether that changed anything.
+	SetLack(ctx context.Context, personID, name string, lack *upstream.Interrupt) (bool, error)
+	// WaitedFor returns the id of each person who has a queue with a lack.
+	WaitedFor(ctx context.Context) ([]string, error)
 }
 
 // Service applies the rules.
 type Service struct {
 	store Store
 	bells *live.Bells
+	vault Vault
 	whole *semaphore.Weighted
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, bells *live.Bells) *Service {
-	return &Service{store: store, bells: bells, whole: semaphore.NewWeighted(maxWhole)}
+func NewService(store Store, bells *live.Bells, vault Vault) *Service {
+	return &Service{store: store, bells: bells, vault: vault, whole: semaphore.NewWeighted(maxWhole)}
 }
 
 func parseID(id string) (string, error) {

@@ -17,9 +17,18 @@ const (
 	ResourceMetadata = "/.well-known/oauth-protected-resource"
 )
 
+// The routes of the authorization server.
+const (
+	AuthorizePath = "/oauth/authorize"
+	TokenPath     = "/oauth/token"
+	RegisterPath  = "/oauth/register"
+	RevokePath    = "/oauth/revoke"
+)
+
 // Where the protected resources are, below the base URL.
 const (
 	MountPrefix = "/mcp/"
+	A2APrefix   = "/a2a/"
 	APIPath     = "/api"
 )
 
@@ -66,6 +75,9 @@ func (s Site) Path(route string) string { return s.BasePath + route }
 
 // Mount is the URL of an endpoint.
 func (s Site) Mount(slug string) string { return s.URL(MountPrefix + url.PathEscape(slug)) }
+
+// A2A is the URL of an endpoint as an agent.
+func (s Site) A2A(slug string) string { return s.URL(A2APrefix + url.PathEscape(slug)) }
 
 // Hook is the URL of a webhook.
 func (s Site) Hook(id string) string { return s.URL("/hooks/" + id) }

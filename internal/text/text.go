@@ -88,6 +88,13 @@ func Line(field, s string, limit int) (string, error) {
 	return s, nil
 }
 
+// FirstLine returns text that the database can hold, with single spaces between its words.
+func FirstLine(s string, limit int) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
+	line = strings.ReplaceAll(strings.ToValidUTF8(line[:min(len(line), 8*limit)], ""), "\x00", "")
+	return Clip(strings.Join(strings.Fields(line), " "), limit)
+}
+
 // Visible writes control and direction characters as escapes, so that untrusted text can
 // neither steer a terminal nor reorder the words around it.
 func Visible(s string) string { return visible(s, "") }

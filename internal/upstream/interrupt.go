@@ -24,10 +24,10 @@ func (r Reason) Words() string { return reasonWords[r] }
 // Interrupt stops an act until a person has connected an upstream. It holds no credential, and
 // its link opens only for that person, once they have signed in.
 type Interrupt struct {
-	Provider   string
-	Scopes     []string
-	Reason     Reason
-	ConnectURL string
+	Provider   string   `json:"provider"`
+	Scopes     []string `json:"scopes" nullable:"false"`
+	Reason     Reason   `json:"reason" enum:"missing,expired,insufficient_scope"`
+	ConnectURL string   `json:"connectUrl"`
 }
 
 func (i *Interrupt) Error() string { return i.Unwrap().Error() }

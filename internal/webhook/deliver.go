@@ -68,6 +68,9 @@ func (s *Service) Deliver(ctx context.Context, w Webhook, r *http.Request, read 
 		if m.key != "" {
 			d.Hash = secret.Hash(m.key)
 		}
+		if err := s.queues.CheckBriefly(ctx, w.PersonID, w.Queue); err != nil {
+			return Receipt{}, err
+		}
 	}
 	return s.store.Deliver(ctx, w, d)
 }

@@ -64,23 +64,16 @@ func describe(headerEvent string, payload queue.Content) (event, title string) {
 	} else if k.Attributes.Action != "" {
 		event += "." + k.Attributes.Action
 	}
-	event = firstLine(event, maxEvent)
+	event = text.FirstLine(event, maxEvent)
 
 	about := cmp.Or(k.PullRequest, k.Issue, k.Discussion, k.Release, k.WorkflowRun, k.WorkflowJob, k.CheckRun, k.HeadCommit, k.Attributes, k.Data, k.subject)
 	place := cmp.Or(k.Repository.FullName, k.Project.Path)
 	if number := cmp.Or(about.Number, about.IID); number != 0 {
 		place += "#" + strconv.FormatInt(number, 10)
 	}
-	title = firstLine(event+" "+place+" "+strings.TrimPrefix(k.Ref, "refs/heads/")+" "+about.Conclusion, queue.MaxTitle/2)
-	if words := firstLine(cmp.Or(k.Title, about.words(), k.words()), maxSubject); words != "" {
+	title = text.FirstLine(event+" "+place+" "+strings.TrimPrefix(k.Ref, "refs/heads/")+" "+about.Conclusion, queue.MaxTitle/2)
+	if words := text.FirstLine(cmp.Or(k.Title, about.words(), k.words()), maxSubject); words != "" {
 		title += ": " + words
 	}
 	return cmp.Or(event, "delivery"), cmp.Or(title, "delivery")
-}
-
-// firstLine returns text that the database can hold, with single spaces between its words.
-func firstLine(s string, limit int) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
-	line = strings.ReplaceAll(strings.ToValidUTF8(line[:min(len(line), 8*limit)], ""), "\x00", "")
-	return text.Clip(strings.Join(strings.Fields(line), " "), limit)
 }

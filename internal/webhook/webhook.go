@@ -75,12 +75,13 @@ type Store interface {
 // Service applies the rules.
 type Service struct {
 	store  Store
+	queues *queue.Service
 	sealer secret.Sealer
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, key secret.MasterKey) *Service {
-	return &Service{store: store, sealer: key.Sealer("webhook secrets")}
+func NewService(store Store, queues *queue.Service, key secret.MasterKey) *Service {
+	return &Service{store: store, queues: queues, sealer: key.Sealer("webhook secrets")}
 }
 
 // Request asks for a webhook. Without a secret, one is made.

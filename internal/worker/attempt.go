@@ -36,6 +36,7 @@ type todo struct {
 	CreatedAt    time.Time       `json:"created_at"`
 	PayloadBytes int             `json:"payload_bytes"`
 	Payload      json.RawMessage `json:"payload"`
+	Purposes     []string        `json:"permittedPurposes,omitempty"`
 }
 
 type claim struct {

@@ -5,16 +5,32 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
 	"switchboard/internal/people"
 	"switchboard/vend"
 )
 
 // Capabilities is what this deployment can do.
 type Capabilities struct {
-	Version string        `json:"version"`
-	Auth    Auth          `json:"auth"`
-	Verbs   []VerbAbility `json:"verbs" nullable:"false"`
-	OAuth   OAuthAbility  `json:"oauth"`
+	Version  string         `json:"version"`
+	Auth     Auth           `json:"auth"`
+	Verbs    []VerbAbility  `json:"verbs" nullable:"false"`
+	OAuth    OAuthAbility   `json:"oauth"`
+	A2A      A2AAbility     `json:"a2a"`
+	Purposes PurposeAbility `json:"purposePropagation"`
+}
+
+// A2AAbility is what an endpoint that may push does as an agent.
+type A2AAbility struct {
+	Supported bool     `json:"supported"`
+	Versions  []string `json:"protocolVersions" nullable:"false"`
+}
+
+// PurposeAbility says that a message's permittedPurposes reach its worker. They are not enforced.
+type PurposeAbility struct {
+	Supported bool `json:"supported"`
+	Onward    bool `json:"propagatesOnward"`
 }
 
 // OAuthAbility is what this deployment does as an OAuth client of its upstreams.
@@ -78,6 +94,7 @@ func (a *api) capabilities(ctx context.Context, by people.Actor, _ *struct{}) (*
 	for _, rule := range vend.Verbs {
 		c.Verbs = append(c.Verbs, VerbAbility{Verb: rule.Verb, Tools: rule.Tools, Needs: rule.Needs, Scopes: rule.Scopes})
 	}
+	c.A2A, c.Purposes = A2AAbility{Supported: true, Versions: []string{string(a2a.Version)}}, PurposeAbility{Supported: true, Onward: true}
 	providers, err := a.providers(ctx, by)
 	c.OAuth = OAuthAbility{Supported: true, Grants: []string{"authorization_code", "refresh_token"}, CredentialInterrupt: true, Providers: orNone(providers)}
 	return &reply[Capabilities]{c}, err

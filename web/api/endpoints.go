@@ -18,6 +18,7 @@ type Endpoint struct {
 	Slug        string           `json:"slug"`
 	Name        string           `json:"name"`
 	URL         string           `json:"url"`
+	A2AURL      string           `json:"a2a_url,omitempty" doc:"Where it takes tasks from other agents, if it may push."`
 	Template    string           `json:"template,omitempty" doc:"The template that vended it, whose URL it has."`
 	Owner       string           `json:"owner"`
 	Queues      []string         `json:"queues" nullable:"false"`
@@ -176,8 +177,12 @@ func (a *api) revoke(ctx context.Context, by people.Actor, in *slugPath) (*struc
 }
 
 func (a *api) endpoint(e vend.Endpoint) Endpoint {
+	var agent string
+	if e.Scope.Allows(vend.Push) {
+		agent = a.Guard.Site.A2A(e.Mount())
+	}
 	return Endpoint{
-		Slug: e.Slug, Name: e.Name, URL: a.Guard.Site.Mount(e.Mount()), Owner: e.OwnerEmail, Template: e.Template,
+		A2AURL: agent, Slug: e.Slug, Name: e.Name, URL: a.Guard.Site.Mount(e.Mount()), Owner: e.OwnerEmail, Template: e.Template,
 		Queues: orNone(e.Scope.Queues), Verbs: orNone(e.Scope.Verbs), Upstreams: orNone(e.Scope.Upstreams),
 		CreatedAt: e.CreatedAt.UTC(), ExpiresAt: moment(e.ExpiresAt), HasKey: e.KeyID != "" && !e.KeyRevoked, KeyUsedAt: moment(e.KeyUsedAt),
 		CutOff: e.CutOff, CutOffAt: moment(e.CutOffAt), VendedBy: e.VendedVia, OpenStreams: a.Work.Streams(e.ID), Activity: a.Work.Activity.Of(e.ID),

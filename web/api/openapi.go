@@ -4,57 +4,33 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
-	"strconv"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"switchboard/authz"
+	"switchboard/authz/bearer"
 	"switchboard/internal/gate"
-	"switchboard/internal/oidc"
 	"switchboard/internal/people"
 	"switchboard/internal/text"
 )
 
-// lane is one way to authenticate, under its name in OpenAPI.
-type lane struct {
-	name   string
-	scheme *huma.SecurityScheme
-}
-
-// lanes lists the ways in that this deployment has, and no other.
-func (a *api) lanes() []lane {
-	site, meanings := a.Guard.Site, map[string]string{}
-	for _, scope := range people.AllScopes {
-		meanings[string(scope)] = scope.Meaning()
+func scheme(l bearer.Lane) *huma.SecurityScheme {
+	switch f := l.Flow; {
+	case f != nil:
+		return &huma.SecurityScheme{Type: "oauth2", Description: l.Description, Flows: &huma.OAuthFlows{
+			AuthorizationCode: &huma.OAuthFlow{AuthorizationURL: f.AuthorizationURL, TokenURL: f.TokenURL, RefreshURL: f.TokenURL, Scopes: f.Scopes},
+		}}
+	case l.DiscoveryURL != "":
+		return &huma.SecurityScheme{Type: "openIdConnect", Description: l.Description, OpenIDConnectURL: l.DiscoveryURL}
 	}
-	lanes := []lane{
-		{"ApiKeyAuth", &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: "A personal API key."}},
-		{"OAuth2", &huma.SecurityScheme{
-			Type: "oauth2", Description: "For pre-registered clients, with PKCE and the resource " + a.resource() + ".",
-			Flows: &huma.OAuthFlows{AuthorizationCode: &huma.OAuthFlow{
-				AuthorizationURL: site.URL(authz.AuthorizePath), TokenURL: site.URL(authz.TokenPath), RefreshURL: site.URL(authz.TokenPath), Scopes: meanings,
-			}},
-		}},
-	}
-	for i, issuer := range a.Guard.Issuers.Names {
-		name := "OpenIdConnect"
-		if i > 0 {
-			name += strconv.Itoa(i + 1)
-		}
-		lanes = append(lanes, lane{name, &huma.SecurityScheme{
-			Type: "openIdConnect", OpenIDConnectURL: oidc.DiscoveryURL(issuer),
-			Description: "An ID token or a client-credentials access token of " + issuer + ", for the audience " + a.Guard.Issuers.Audience + ".",
-		}})
-	}
-	return lanes
+	return &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: l.Description}
 }
 
 func (a *api) describeLanes() {
 	components := a.huma.OpenAPI().Components
 	components.SecuritySchemes = map[string]*huma.SecurityScheme{}
-	for _, l := range a.lanes() {
-		components.SecuritySchemes[l.name] = l.scheme
+	for _, l := range a.Guard.OperatorLanes() {
+		components.SecuritySchemes[l.Name] = scheme(l)
 	}
 	problem := map[string]*huma.MediaType{problemType: {Schema: components.Schemas.Schema(reflect.TypeFor[Problem](), true, "")}}
 	challenge := map[string]*huma.Param{"WWW-Authenticate": {Schema: &huma.Schema{Type: huma.TypeString}, Description: "The challenge of RFC 6750, with resource_metadata."}}
@@ -67,8 +43,8 @@ func (a *api) describeLanes() {
 
 // security asks for the same scopes in every lane.
 func (a *api) security(scopes []people.Scope) (alternatives []map[string][]string) {
-	for _, l := range a.lanes() {
-		alternatives = append(alternatives, map[string][]string{l.name: text.Strings(scopes)})
+	for _, l := range a.Guard.OperatorLanes() {
+		alternatives = append(alternatives, map[string][]string{l.Name: text.Strings(scopes)})
 	}
 	return alternatives
 }

@@ -10,18 +10,29 @@ import (
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
+	"switchboard/internal/upstream"
 )
 
 // Queue is a named list of todos, with how many are in each state.
 type Queue struct {
-	Name    string `json:"name"`
-	Pending int    `json:"pending"`
-	Claimed int    `json:"claimed"`
-	Done    int    `json:"done"`
-	Failed  int    `json:"failed"`
+	Name     string `json:"name"`
+	Pending  int    `json:"pending"`
+	Waiting  int    `json:"waiting"`
+	Claimed  int    `json:"claimed"`
+	Done     int    `json:"done"`
+	Failed   int    `json:"failed"`
+	Canceled int    `json:"canceled"`
+
+	Needs      []string            `json:"needs" nullable:"false"`
+	Credential *upstream.Interrupt `json:"credential,omitempty" doc:"What its todos wait for."`
 
 	OldestPendingAt *time.Time `json:"oldest_pending_at" doc:"When the first of its pending todos was added."`
 	Listeners       int        `json:"listeners" doc:"The streams and waiting calls that a todo could ring."`
+}
+
+// QueueSettings is what can be set of a queue.
+type QueueSettings struct {
+	Needs []string `json:"needs" nullable:"false" doc:"The upstreams that you must have connected for its todos to be claimed."`
 }
 
 // Ring is the answer to a test ring.
@@ -37,7 +48,7 @@ type Hearer struct {
 
 // Matching picks some of a queue's todos.
 type Matching struct {
-	State string  `json:"state,omitempty" doc:"pending, claimed, done, failed or any. Deleting needs it."`
+	State string  `json:"state,omitempty" doc:"A state, or any. Deleting needs it."`
 	Title *string `json:"q,omitempty" doc:"Only titles that contain this."`
 }
 
@@ -51,6 +62,7 @@ func (a *api) addQueues() {
 	add(a, operation{"list-queues", http.MethodGet, "/queues", "List queues, with their counts", 0, read}, a.listQueues)
 	add(a, operation{"get-queue", http.MethodGet, "/queues/{queue}", "Show a queue's counts", 0, read}, a.getQueue)
 	both := needs(people.TodosRead, people.TodosWrite) // a count of matches is a way to read
+	add(a, operation{"put-queue", http.MethodPut, "/queues/{queue}", "Say which upstreams a queue needs", 0, both}, a.putQueue)
 	add(a, operation{"ring-queue", http.MethodPost, "/queues/{queue}/ring", "Ring all who listen, with no todo", 0, both}, a.ring)
 	for _, action := range queue.Actions {
 		add(a, operation{string(action) + "-matching", http.MethodPost, "/queues/{queue}/" + string(action), "For all todos that match: " + string(action), 0, both},
@@ -80,6 +92,16 @@ func (a *api) getQueue(ctx context.Context, by people.Actor, in *queuePath) (*re
 	return &reply[Queue]{counts(q)}, err
 }
 
+type putQueueIn struct {
+	Queue string `path:"queue"`
+	Body  QueueSettings
+}
+
+func (a *api) putQueue(ctx context.Context, by people.Actor, in *putQueueIn) (*reply[Queue], error) {
+	q, err := a.Queue.SetNeeds(ctx, by, in.Queue, in.Body.Needs)
+	return &reply[Queue]{counts(q)}, err
+}
+
 func (a *api) ring(ctx context.Context, by people.Actor, in *queuePath) (*reply[Ring], error) {
 	heard, err := a.Queue.TestRing(ctx, queue.AsPerson(by.Person), in.Queue)
 	ring := Ring{Heard: []Hearer{}}
@@ -106,6 +128,6 @@ func (a *api) actOnMatching(ctx context.Context, by people.Actor, action queue.A
 }
 
 func counts(q queue.Queue) Queue {
-	return Queue{Name: q.Name, Pending: q.Pending, Claimed: q.Claimed, Done: q.Done, Failed: q.Failed,
-		OldestPendingAt: moment(q.OldestPendingAt), Listeners: q.Listeners}
+	return Queue{Name: q.Name, Pending: q.Pending, Waiting: q.Waiting, Claimed: q.Claimed, Done: q.Done, Failed: q.Failed, Canceled: q.Canceled,
+		Needs: orNone(q.Needs), Credential: q.Lack, OldestPendingAt: moment(q.OldestPendingAt), Listeners: q.Listeners}
 }

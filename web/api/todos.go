@@ -11,6 +11,7 @@ import (
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
+	"switchboard/internal/upstream"
 )
 
 // Todo is a unit of work.
@@ -31,6 +32,14 @@ type Todo struct {
 	ResultBytes    int             `json:"result_bytes"`
 	Payload        json.RawMessage `json:"payload,omitempty" doc:"Only when a single todo is shown or added."`
 	Result         json.RawMessage `json:"result,omitempty" doc:"Only when a single todo is shown."`
+
+	Credential *upstream.Interrupt `json:"credential,omitempty" doc:"What a waiting todo waits for."`
+	Purposes   []string            `json:"permittedPurposes,omitempty" doc:"The label that its sender gave it."`
+}
+
+// Resolution answers a waiting todo. It has no room for a credential.
+type Resolution struct {
+	Outcome queue.Outcome `json:"outcome" doc:"authorized or declined."`
 }
 
 // NewTodo asks for a todo.
@@ -52,6 +61,7 @@ func (a *api) addTodos() {
 	add(a, operation{"list-todos", http.MethodGet, "/todos", "List todos, without their contents", 0, read}, a.listTodos)
 	add(a, operation{"retry-todo", http.MethodPost, "/todos/{id}/retry", "Make a failed todo ready again", 0, write}, a.actOnTodo(queue.Retry))
 	add(a, operation{"release-todo", http.MethodPost, "/todos/{id}/release", "Take a claimed todo from its worker", 0, write}, a.actOnTodo(queue.Release))
+	add(a, operation{"resolve-todo", http.MethodPost, "/todos/{id}/resolve", "Answer a todo that waits for a credential", 0, write}, a.resolveTodo)
 	add(a, operation{"delete-todo", http.MethodDelete, "/todos/{id}", "Delete a todo", 0, write}, a.deleteTodo)
 	add(a, operation{"get-todo", http.MethodGet, "/todos/{id}", "Show a todo, with its payload and result", 0, read}, a.getTodo)
 }
@@ -87,7 +97,7 @@ func (a *api) getTodo(ctx context.Context, by people.Actor, in *idPath) (*reply[
 type todosIn struct {
 	Paged
 	Queue string `query:"queue" doc:"Only this queue."`
-	State string `query:"state" doc:"Only this state: pending, claimed, done or failed."`
+	State string `query:"state" doc:"Only this state: pending, waiting, claimed, done, failed or canceled."`
 	Title string `query:"q" doc:"Only titles that contain this."`
 }
 
@@ -102,6 +112,16 @@ func (a *api) actOnTodo(action queue.Action) func(context.Context, people.Actor,
 		t, err := a.Queue.Act(ctx, by, action, in.ID)
 		return &reply[Todo]{afterWrite(by, t)}, err
 	}
+}
+
+type resolveIn struct {
+	ID   string `path:"id"`
+	Body Resolution
+}
+
+func (a *api) resolveTodo(ctx context.Context, by people.Actor, in *resolveIn) (*reply[Todo], error) {
+	t, err := a.Queue.Resolve(ctx, queue.AsPerson(by.Person), in.ID, in.Body.Outcome)
+	return &reply[Todo]{afterWrite(by, t)}, err
 }
 
 func (a *api) deleteTodo(ctx context.Context, by people.Actor, in *idPath) (*struct{}, error) {
@@ -124,5 +144,6 @@ func todo(t queue.Todo) Todo {
 		DedupKey: t.DedupKey, CreatedAt: t.CreatedAt.UTC(), UpdatedAt: t.UpdatedAt.UTC(),
 		LeaseExpiresAt: moment(t.LeaseExpiresAt()), RetryAt: moment(t.RetryAt()),
 		PayloadBytes: t.Payload.Size, ResultBytes: t.Result.Size, Payload: t.Payload.Value(), Result: t.Result.Value(),
+		Credential: t.WaitsFor(), Purposes: t.Purposes,
 	}
 }

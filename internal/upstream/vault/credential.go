@@ -9,6 +9,7 @@ import (
 
 	"switchboard/internal/audit"
 	"switchboard/internal/live"
+	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
 )
@@ -33,6 +34,23 @@ func (v *Vault) Resolve(ctx context.Context, personID string, u upstream.Upstrea
 		return Credential{t.Access, c}, nil // the provider is down, and the token has time left
 	}
 	return fresh, v.orInterrupt(u, c, err)
+}
+
+// Knows implements queue.Vault.
+func (v *Vault) Knows(ctx context.Context, p people.Person, name string) error {
+	_, err := v.upstreams.GetKnown(ctx, p, name)
+	return err
+}
+
+// Ready implements queue.Vault. An upstream that is gone is one that is not connected.
+func (v *Vault) Ready(ctx context.Context, personID, name string) error {
+	u, err := v.upstreams.Named(ctx, name)
+	if errors.Is(err, upstream.ErrNoUpstream) {
+		return &upstream.Interrupt{Provider: name, Scopes: []string{}, Reason: upstream.Missing, ConnectURL: v.ConnectURL(personID, name)}
+	} else if err == nil {
+		_, err = v.Resolve(ctx, personID, u)
+	}
+	return err
 }
 
 // orInterrupt lets the person connect again after a refusal that may or may not last. The credential is kept.

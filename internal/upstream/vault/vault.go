@@ -54,6 +54,9 @@ type Store interface {
 
 // Vault applies the rules.
 type Vault struct {
+	// Connected is called once a person has a new credential, and before they are told so.
+	Connected func(ctx context.Context, personID string) error
+
 	store     Store
 	upstreams *upstream.Service
 	site      site.Site
@@ -142,7 +145,10 @@ func (v *Vault) connect(ctx context.Context, by people.Actor, u upstream.Upstrea
 	if len(scopes) > 0 {
 		detail += " with " + strings.Join(scopes, " ")
 	}
-	return c, v.store.Connect(ctx, c, entry(audit.Connected, by, detail))
+	if err := v.store.Connect(ctx, c, entry(audit.Connected, by, detail)); err != nil {
+		return c, err
+	}
+	return c, v.Connected(ctx, by.Person.ID)
 }
 
 func entry(kind audit.Kind, by people.Actor, detail string) audit.Entry {

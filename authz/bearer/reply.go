@@ -1,24 +1,29 @@
-package mcpmount
+package bearer
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"switchboard/internal/fault"
 )
 
 const (
+	// KeepAlive is how long a stream may be silent. Proxies cut idle ones at 30 s and up.
+	KeepAlive = 15 * time.Second
 	// writeTimeout is how long one write may block. It moves with each, so a stream has no end.
 	writeTimeout = 30 * time.Second
 	// lastWords is how long blocked I/O may go on once the work has ended.
 	lastWords = 100 * time.Millisecond
 )
 
-// replyWriter lets nothing out once the request's work has ended, and lets no stalled client
+// Reply lets nothing out once the request's work has ended, and lets no stalled client
 // hold up a revocation.
-type replyWriter struct {
+type Reply struct {
 	http.ResponseWriter
 	control *http.ResponseController
 	ctx     context.Context
@@ -29,14 +34,15 @@ type replyWriter struct {
 	deadlines sync.Mutex // keeps a write from moving the deadline that interrupt has set
 }
 
-func newReplyWriter(w http.ResponseWriter, r *http.Request) *replyWriter {
-	reply := &replyWriter{ResponseWriter: w, control: http.NewResponseController(w)}
+func newReply(w http.ResponseWriter, r *http.Request) *Reply {
+	reply := &Reply{ResponseWriter: w, control: http.NewResponseController(w)}
+	_ = reply.control.SetWriteDeadline(time.Time{}) // a call may wait for longer than the server's own allows
 	reply.read.Store(r.ContentLength == 0)
 	return reply
 }
 
 // begin reports whether a write may go ahead, and gives it its time.
-func (w *replyWriter) begin() error {
+func (w *Reply) begin() error {
 	w.deadlines.Lock()
 	defer w.deadlines.Unlock()
 	if err := w.ctx.Err(); err != nil {
@@ -47,7 +53,7 @@ func (w *replyWriter) begin() error {
 }
 
 // interrupt is called after the context is cancelled.
-func (w *replyWriter) interrupt() {
+func (w *Reply) interrupt() {
 	w.deadlines.Lock()
 	defer w.deadlines.Unlock()
 	// These fail only on a connection that is closed already.
@@ -57,28 +63,37 @@ func (w *replyWriter) interrupt() {
 	}
 }
 
-// readBody reads the request's body, which interrupt can cut short.
-func (w *replyWriter) readBody(r *http.Request) ([]byte, error) {
+// ReadBody returns the request's body, and leaves it there to be read again. The end of the work cuts it short.
+func (w *Reply) ReadBody(r *http.Request) ([]byte, error) {
 	defer w.read.Store(true)
-	return io.ReadAll(r.Body)
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, fault.Unreadable(err)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body, nil
 }
 
-func (w *replyWriter) WriteHeader(status int) {
+// Status is that of the reply, or 0 if none was set.
+func (w *Reply) Status() int { return int(w.status.Load()) }
+
+// WriteHeader implements http.ResponseWriter.
+func (w *Reply) WriteHeader(status int) {
 	if w.begin() == nil {
 		w.status.Store(int32(status))
 		w.ResponseWriter.WriteHeader(status)
 	}
 }
 
-func (w *replyWriter) Write(p []byte) (int, error) {
+func (w *Reply) Write(p []byte) (int, error) {
 	if err := w.begin(); err != nil {
 		return 0, err
 	}
 	return w.ResponseWriter.Write(p)
 }
 
-// farewell is the one write that may follow the end of the work, and only to an event stream.
-func (w *replyWriter) farewell(event string) {
+// Farewell is the one write that may follow the end of the work, and only to an event stream.
+func (w *Reply) Farewell(event string) {
 	if w.started.Load() && w.Header().Get("Content-Type") == "text/event-stream" {
 		w.interrupt()
 		_, _ = io.WriteString(w.ResponseWriter, event) // a client that has gone needs none
@@ -86,9 +101,12 @@ func (w *replyWriter) farewell(event string) {
 }
 
 // FlushError is what http.ResponseController calls.
-func (w *replyWriter) FlushError() error {
+func (w *Reply) FlushError() error {
 	if err := w.begin(); err != nil {
 		return err
 	}
 	return w.control.Flush()
 }
+
+// Flush implements http.Flusher. The next write reports any failure.
+func (w *Reply) Flush() { _ = w.FlushError() }

@@ -1,0 +1,97 @@
+package bearer
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"switchboard/internal/fault"
+	"switchboard/internal/gate"
+	"switchboard/internal/live"
+	"switchboard/internal/site"
+	"switchboard/vend"
+)
+
+// Door is what every way into an endpoint shares: its origins, credentials, challenges, rate
+// limit and revocation.
+type Door struct {
+	*Guard
+	Work    *live.Registry
+	Calls   *gate.Limiter // by endpoint
+	Origins []string      // beside our own and loopback, in the form of site.Origin
+	// Notes keeps a client from causing a write with each refusal.
+	Notes *gate.Limiter
+}
+
+// Visit is one request that was let in. Its context ends with its credential.
+type Visit struct {
+	Access vend.Access
+	Work   *live.Work
+	Reply  *Reply
+}
+
+// AllowsOrigin reports whether a page at the origin may call an endpoint. The check is what stops
+// DNS rebinding.
+func (d *Door) AllowsOrigin(origin string) bool {
+	u, err := url.Parse(origin)
+	if err != nil {
+		return false
+	}
+	normal := site.Origin(u)
+	return normal == d.Site.Origin || site.IsLoopback(u.Hostname()) || slices.Contains(d.Origins, normal)
+}
+
+// Handler lets requests below the prefix through to serve, and answers any error that comes
+// before the reply has started.
+func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) http.Handler {
+	refuse := func(w http.ResponseWriter, r *http.Request, err error) {
+		refusal := d.Refuse(w.Header(), r, routeOf(prefix, r), err)
+		gate.JSON(w, refusal.Status, gate.Refusal{Error: refusal.Code, Description: refusal.Message})
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); origin != "" && !d.AllowsOrigin(origin) {
+			if access, err := d.Endpoint(r, r.PathValue("slug")); err == nil {
+				d.Note(r.Context(), access, vend.ForeignOrigin)
+			}
+			refuse(w, r, fault.New(fault.Forbidden, "pages at this origin may not call this server; its operator can add one with --allow-origins"))
+			return
+		}
+		v := Visit{Reply: newReply(w, r)}
+		v.Reply.ctx, v.Work = d.Work.Open(r.Context(), v.Reply.interrupt)
+		defer v.Work.Close()
+
+		r = r.WithContext(v.Reply.ctx)
+		err := d.admit(r, &v)
+		if err == nil {
+			err = serve(r, v)
+		}
+		if r.Context().Err() != nil {
+			err = context.Cause(r.Context()) // a call that is cut short is challenged like the next one will be
+		}
+		if err != nil && !v.Reply.started.Load() {
+			refuse(w, r, err)
+		}
+	})
+}
+
+// admit authenticates the request before anything else about it is judged.
+func (d *Door) admit(r *http.Request, v *Visit) (err error) {
+	if v.Access, err = d.Endpoint(r, r.PathValue("slug")); err != nil {
+		return err
+	}
+	if !v.Work.Bind(v.Access.Endpoint.ID, v.Access.HolderID()) {
+		return live.ErrEnded
+	}
+	if err = d.Calls.Take(v.Access.Endpoint.ID); err != nil {
+		d.Note(r.Context(), v.Access, vend.TooFast)
+	}
+	return err
+}
+
+// Note tells the owner why a client with a good credential was refused.
+func (d *Door) Note(ctx context.Context, a vend.Access, reason vend.Refusal) {
+	if d.Notes.Take(a.HolderID()+string(reason)) == nil {
+		d.Vend.NoteRefusal(ctx, a, reason)
+	}
+}
