@@ -140,6 +140,7 @@ CREATE TABLE connections (
     scopes       TEXT NOT NULL,
     wanted       TEXT NOT NULL,
     connected_at BIGINT NOT NULL,
+    refused      BOOLEAN NOT NULL DEFAULT FALSE, -- when it was last presented
     UNIQUE (upstream_id, person_id)
 );
 

@@ -11,8 +11,8 @@ import (
 // Connection implements vault.Store.
 func (s *Store) Connection(ctx context.Context, personID, upstreamID string) (vault.Connection, error) {
 	return one(s.read(ctx), vault.ErrNotConnected, func(c *vault.Connection) []any {
-		return []any{&c.ID, &c.PersonID, &c.UpstreamID, &c.Target, asOptional(&c.Sealed), asList(&c.Scopes), asList(&c.Wanted), asTime(&c.ConnectedAt)}
-	}, `SELECT id, person_id, upstream_id, target, sealed, scopes, wanted, connected_at FROM connections WHERE person_id = $1 AND upstream_id = $2`,
+		return []any{&c.ID, &c.PersonID, &c.UpstreamID, &c.Target, asOptional(&c.Sealed), asList(&c.Scopes), asList(&c.Wanted), asTime(&c.ConnectedAt), &c.Refused}
+	}, `SELECT id, person_id, upstream_id, target, sealed, scopes, wanted, connected_at, refused FROM connections WHERE person_id = $1 AND upstream_id = $2`,
 		personID, upstreamID)
 }
 
@@ -50,7 +50,7 @@ func (s *Store) DeleteConnection(ctx context.Context, personID, upstreamID strin
 }
 
 func (t *tx) reseal(c vault.Connection, sealed string) bool {
-	return t.exec(`UPDATE connections SET sealed = $3 WHERE id = $1 AND sealed = $2`, c.ID, c.Sealed, optional(sealed)) == 1
+	return t.exec(`UPDATE connections SET sealed = $3, refused = FALSE WHERE id = $1 AND sealed = $2`, c.ID, c.Sealed, optional(sealed)) == 1
 }
 
 // Reseal implements vault.Store.
@@ -68,6 +68,16 @@ func (s *Store) ExpireConnection(ctx context.Context, c vault.Connection, e audi
 	return s.do(ctx, func(t *tx) error {
 		if t.reseal(c, "") {
 			t.audit(e)
+		}
+		return nil
+	})
+}
+
+// MarkRefused implements vault.Store.
+func (s *Store) MarkRefused(ctx context.Context, c vault.Connection, refused bool, e audit.Entry) error {
+	return s.do(ctx, func(t *tx) error {
+		if t.exec(`UPDATE connections SET refused = $3 WHERE id = $1 AND sealed = $2 AND refused <> $3`, c.ID, c.Sealed, refused) > 0 && refused {
+			t.tally(e)
 		}
 		return nil
 	})

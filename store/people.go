@@ -44,6 +44,11 @@ func (t *tx) requireActor(by people.Actor) error {
 	return err
 }
 
+// Person implements vault.Store.
+func (s *Store) Person(ctx context.Context, id string) (people.Person, error) {
+	return s.read(ctx).activePerson(id)
+}
+
 // PersonByEmail implements people.Store.
 func (s *Store) PersonByEmail(ctx context.Context, email string) (people.Account, error) {
 	return s.read(ctx).account(email)

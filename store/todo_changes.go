@@ -20,6 +20,7 @@ func (s *Store) writeTodo(ctx context.Context, by queue.Caller, act func(*tx) (q
 				return queue.Todo{}, err
 			}
 		}
+		t.caller = by.Name
 		return act(t)
 	})
 }
@@ -145,7 +146,11 @@ func (t *tx) change(before queue.Todo, change queue.Change) (queue.Todo, error) 
 		t.moved(todo, todo.State)
 	}
 	if todo.State == queue.Failed && before.State != queue.Failed {
-		t.audit(audit.Entry{Kind: audit.TodoFailed, PersonID: todo.PersonID, Actor: audit.ByServer, Endpoint: todo.WorkedBy, Detail: todo.ID + " on " + todo.Queue})
+		e := audit.Entry{Kind: audit.TodoFailed, PersonID: todo.PersonID, Actor: audit.ByServer, Endpoint: todo.WorkedBy, Detail: todo.ID + " on " + todo.Queue}
+		if before.State == queue.Waiting {
+			e.Actor, e.Endpoint, e.Detail = t.caller, "", e.Detail+" was declined"
+		}
+		t.audit(e)
 	}
 	return todo, nil
 }

@@ -42,11 +42,12 @@ func (s *statements) close() (err error) {
 // failure is the act's result whatever else it returns. So an act reads as its SQL, and a
 // database fault can never pass for a missing row.
 type tx struct {
-	ctx   context.Context
-	stmts *statements
-	now   time.Time
-	err   error
-	news  live.News
+	ctx    context.Context
+	stmts  *statements
+	now    time.Time
+	err    error
+	news   live.News
+	caller string // who changes a todo
 }
 
 // or returns the database's failure if there was one, and otherwise err.

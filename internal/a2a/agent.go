@@ -3,10 +3,12 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -69,6 +71,10 @@ func (a *Agent) Serve(r *http.Request, admitted bearer.Visit) (err error) {
 	}
 	if v.body, err = v.Reply.ReadBody(r); err != nil {
 		return err
+	}
+	if !bytes.Contains(v.body, []byte(`"params"`)) { // JSON-RPC lets them be left out, and the library does not
+		v.body = bytes.Replace(v.body, []byte(`{`), []byte(`{"params":{},`), 1)
+		r.Body = io.NopCloser(bytes.NewReader(v.body))
 	}
 	a.door.Work.Activity.Count(v.by.EndpointID)
 	v.Reply.Header().Set("Cache-Control", "no-store")

@@ -61,8 +61,18 @@ func (a *Agent) accept(ctx context.Context, req *a2a.SendMessageRequest) (v *vis
 type metadata struct {
 	Queue   string `json:"queue"`
 	OpenWOP struct {
-		Purposes []string `json:"permittedPurposes"`
+		Purposes label `json:"permittedPurposes"`
 	} `json:"openwop"`
+}
+
+// label is a list that no second spelling of its key can replace, or clear.
+type label []string
+
+func (l *label) UnmarshalJSON(data []byte) error {
+	if *l != nil || json.Unmarshal(data, (*[]string)(l)) != nil {
+		return fault.Field("permittedPurposes", "must be one list of strings")
+	}
+	return nil
 }
 
 func (a *Agent) push(ctx context.Context, v *visit, m *a2a.Message) (queue.Todo, error) {

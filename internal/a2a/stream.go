@@ -46,6 +46,9 @@ func (a *Agent) stream(ctx context.Context, v *visit, first queue.Todo, err erro
 			events := []a2a.Event{whole}
 			if started {
 				events = updates(whole)
+			} else if hasArtifact(t) && t.Result.Size > maxChunk { // too much for one event, so its end is told again
+				t.State = queue.Claimed
+				events = append([]a2a.Event{task(t)}, updates(whole)...)
 			}
 			for _, event := range events {
 				if !yield(event, nil) {

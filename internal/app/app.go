@@ -137,7 +137,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	vends := vend.NewService(a.store, a.upstreams, a.relay)
 	members := &team.Service{Store: a.store, Upstreams: a.upstreams}
 	queues := queue.NewService(a.store, a.bells, a.vault)
-	a.queues, a.vault.Connected = queues, func(ctx context.Context, personID string) error { return queues.CheckBriefly(ctx, personID) }
+	a.queues, a.vault.Connected = queues, func(ctx context.Context, personID string) error { return queues.Check(ctx, personID) }
 	webhooks := webhook.NewService(a.store, queues, key)
 	clients, err := a.clients(ctx, cfg)
 	if err != nil {

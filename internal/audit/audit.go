@@ -62,11 +62,12 @@ const (
 	Connected           Kind = "connector.authorized"
 	ConnectRefused      Kind = "connector.refused"
 	Disconnected        Kind = "connector.disconnected"
+	AuthRefused         Kind = "connector.auth_refused"
 	AuthExpired         Kind = "connector.auth_expired"
 )
 
 // Noticed lists the kinds that are also posted to the notify URL.
-var Noticed = []Kind{EndpointExpiring, CodeReplayed, RefreshReused, ToolWithheld, AuthExpired, TodoFailed}
+var Noticed = []Kind{EndpointExpiring, CodeReplayed, RefreshReused, ToolWithheld, AuthRefused, AuthExpired, TodoFailed}
 
 // The actors that are not a person.
 const (

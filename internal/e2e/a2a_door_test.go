@@ -102,6 +102,7 @@ func TestCardsRevealAndClaimNoMoreThanIsThere(t *testing.T) {
 	flow, theirs := public.SecuritySchemes["OAuth2"].(a2a.OAuth2SecurityScheme).Flows.(a2a.AuthorizationCodeOAuthFlow), described["OAuth2"].Flows.AuthorizationCode
 	Equal(t, "the flow", []string{flow.AuthorizationURL, flow.TokenURL}, []string{theirs.AuthorizationURL, theirs.TokenURL})
 
+	w.Do(http.MethodPost, peer.URL, `{"jsonrpc":"2.0","id":6,"method":"GetExtendedAgentCard"}`, "Authorization", Bearer(peer.Credential)).Want(http.StatusOK, `"id":"github"`)
 	client := Must(a2aclient.NewFromCard(t.Context(), public, a2aclient.WithJSONRPCTransport(w.HTTP)))(t)
 	_, err := client.GetExtendedAgentCard(t.Context(), &a2a.GetExtendedAgentCardRequest{})
 	Equal(t, "it is refused without a credential", err != nil, true)

@@ -78,6 +78,7 @@ func TestSendBlocksByDefaultAndLongResultsStreamInChunks(t *testing.T) {
 		}
 	}
 	Equal(t, "the chunks are the result", joined == result, true)
+	Contains(t, strings.Join(worker.WaitEnd(peer.Stream("SendStreamingMessage", Message("m", onCI))), ""), `"lastChunk":true`, "TASK_STATE_COMPLETED")
 }
 
 func TestMessagePicksItsQueueAndMakesOneTodo(t *testing.T) {
@@ -230,6 +231,7 @@ func TestPurposesReachTheWorkerUnchanged(t *testing.T) {
 	label := func(list string) string { return `,"metadata":{"openwop":{"permittedPurposes":` + list + `}}` }
 	for _, params := range []string{
 		Message("m", label(`[]`)), Message("m", "") + label(`[]`), Message("m", label(`["a"]`)) + label(`[]`),
+		Message("m", label(`[],"permittedpurposes":null`)),
 		Message("m", label(`"a"`)), Message("m", label(`[1]`)), Message("m", label(`[""]`)), Message("m", `,"metadata":{"openwop":[]}`),
 	} {
 		peer.Call("SendMessage", params+AtOnce).wantRPCError(-32602)

@@ -135,6 +135,7 @@ func TestResolvingTakesExactlyAnOutcomeAndChecksIt(t *testing.T) {
 
 	w.owner.resolve(id, `{"outcome":"declined"}`).Want(http.StatusOK, `"state":"failed"`)
 	Equal(t, "its result", string(w.owner.Todo(id).Result), `"connector_auth_declined"`)
+	Equal(t, "the trail", w.trail("todo.failed"), []string{w.owner.Email + " | " + id + " on ci was declined | 1"})
 	Equal(t, "the other todo", w.owner.stateOf(other), queue.Waiting)
 	for _, outcome := range []string{"declined", "authorized"} {
 		w.owner.resolve(id, `{"outcome":"`+outcome+`"}`).WantProblem(http.StatusConflict, "conflict", "")
@@ -143,6 +144,7 @@ func TestResolvingTakesExactlyAnOutcomeAndChecksIt(t *testing.T) {
 	w.owner.Submit(w.owner.Open("/ui/todos/"+id), "/decline").Want(http.StatusOK, "connector_auth_declined")
 
 	// The upstream no longer takes a personal credential, so there is no grant to finish.
+	w.admin.setPolicy("fake", "", `{"people":["*"]}`).Want(http.StatusOK)
 	w.admin.PutUpstream("fake", w.fake.spec()).Want(http.StatusOK)
 	statuses := make([]int, 8)
 	var racers sync.WaitGroup
@@ -181,6 +183,40 @@ func TestQueueStopsWaitingWhenAnAdminEndsTheNeed(t *testing.T) {
 		Contains(t, strings.ToLower(w.owner.Open("/ui/queues/ci").Text("form")), "fake is gone")
 		admin.PutUpstream("fake", upstream.Spec{URL: url}).Want(http.StatusOK)
 		time.Sleep(time.Minute)
+		Equal(t, "while it is for admins only", w.owner.stateOf(id), queue.Waiting)
+		admin.setPolicy("fake", "", `{"people":["*"]}`).Want(http.StatusOK)
+		time.Sleep(time.Minute)
 		Equal(t, "with no credential to ask for", w.owner.stateOf(id), queue.Pending)
 	})
+}
+
+func TestCredentialThatIsRefusedSuspendsUntilItWorks(t *testing.T) {
+	w, worker := newNeedyWorld(t)
+	w.fake.setGate(nil)
+	w.admin.PutUpstream("fake", upstream.Spec{URL: w.spec().URL, Token: &upstream.PastedToken{}}).Want(http.StatusOK)
+	w.owner.pressConnect("fake", "token", "a-token").Want(http.StatusOK)
+	id, tools := w.owner.Push("ci", "work"), w.agentOf(w.owner.VendTools("fake_echo"))
+	w.fake.onCall(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	Contains(t, tools.Try("fake_echo", "").Error, interrupted)
+	Equal(t, "nothing is ready", worker.Call("claim_next", "").Empty, true)
+	Equal(t, "why", w.owner.Todo(id).Credential.Reason, upstream.Expired)
+	Equal(t, "entries", len(w.trail("connector.auth_refused")), 1)
+
+	w.fake.setGate(nil)
+	tools.Call("fake_echo", "")
+	Equal(t, "the claim", worker.Call("claim_next", "").Todo.ID, id)
+}
+
+func TestProviderThatHangsHoldsUpNoQueue(t *testing.T) {
+	w, worker := newNeedyWorld(t)
+	w.provider.set(func(s *providerState) { s.expiresIn = -1 })
+	w.owner.connectTo("fake")
+	w.admin.PutUpstream("pasted", upstream.Spec{URL: w.spec().URL, Token: &upstream.PastedToken{}}).Want(http.StatusOK)
+	w.owner.needs("free", "pasted").Want(http.StatusOK)
+	id := w.owner.Push("free", "work")
+	w.provider.mu.Lock() // which every request to it needs
+	defer w.provider.mu.Unlock()
+	w.owner.pressConnect("pasted", "token", "a-token").Want(http.StatusOK)
+	Equal(t, "its state", w.owner.stateOf(id), queue.Pending)
+	Equal(t, "the claim", worker.Call("claim_next", "").Todo.ID, id)
 }

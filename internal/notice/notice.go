@@ -113,6 +113,7 @@ var headlines = map[audit.Kind]string{
 	audit.RefreshReused:    "A token was reused, so its client was cut off",
 	audit.ToolWithheld:     "A tool is withheld",
 	audit.AuthExpired:      "An upstream credential has died, and must be connected again",
+	audit.AuthRefused:      "An upstream refuses a credential, which may have to be connected again",
 	audit.TodoFailed:       "A todo has failed for good",
 }
 

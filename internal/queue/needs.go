@@ -17,8 +17,6 @@ import (
 
 const (
 	maxNeeds = 16
-	// pushPatience is how long a push waits for a provider. The refresh goes on without it.
-	pushPatience = 2 * time.Second
 	// recheckEvery is how soon a queue stops waiting when the cause was no act of its owner's.
 	recheckEvery = 30 * time.Second
 	// maxLooks ends a check on a provider whose answer keeps changing.
@@ -53,24 +51,19 @@ func (s *Service) SetNeeds(ctx context.Context, by people.Actor, name string, ty
 	if err := s.store.SetNeeds(ctx, by, q.Name, needs); err != nil {
 		return q, err
 	}
-	if err := s.CheckBriefly(ctx, by.Person.ID, q.Name); err != nil {
+	if err := s.Check(ctx, by.Person.ID, q.Name); err != nil {
 		return q, err
 	}
 	return s.Queue(ctx, AsPerson(by.Person), q.Name)
 }
 
-// CheckBriefly brings what the queues wait for up to date, for a caller whom a slow provider must not
-// hold up. With no name it does so for all the person's.
-func (s *Service) CheckBriefly(ctx context.Context, personID string, names ...string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushPatience)
-	defer cancel()
-	if _, err := s.check(ctx, personID, names...); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return nil
+// Check brings what the queues wait for up to date. With no name it does so for all the person's.
+func (s *Service) Check(ctx context.Context, personID string, names ...string) error {
+	_, err := s.check(context.WithoutCancel(ctx), personID, names...)
+	return err
 }
 
-// check brings what the queues wait for up to date, and reports whether it changed that. It looks
+// check is Check, and reports whether it changed anything. It looks
 // again after each write, since the owner may have connected between its look and its write.
 func (s *Service) check(ctx context.Context, personID string, names ...string) (changed bool, _ error) {
 	for range maxLooks {
@@ -125,7 +118,7 @@ func (s *Service) Run(ctx context.Context) {
 		owners, err := s.store.WaitedFor(ctx)
 		for _, personID := range owners {
 			if ctx.Err() == nil {
-				err = errors.Join(err, s.CheckBriefly(ctx, personID))
+				err = errors.Join(err, s.Check(ctx, personID))
 			}
 		}
 		if err != nil {

@@ -52,7 +52,7 @@ func (s *Service) Push(ctx context.Context, by Caller, d Draft) (t Todo, added b
 	if err := d.label(&t, by); err != nil {
 		return t, false, err
 	}
-	if err := s.CheckBriefly(ctx, by.PersonID, t.Queue); err != nil {
+	if err := s.Check(ctx, by.PersonID, t.Queue); err != nil {
 		return t, false, err
 	}
 	stored, err := s.store.PushTodo(ctx, by, t)

@@ -68,7 +68,7 @@ func (s *Service) Deliver(ctx context.Context, w Webhook, r *http.Request, read 
 		if m.key != "" {
 			d.Hash = secret.Hash(m.key)
 		}
-		if err := s.queues.CheckBriefly(ctx, w.PersonID, w.Queue); err != nil {
+		if err := s.queues.Check(ctx, w.PersonID, w.Queue); err != nil {
 			return Receipt{}, err
 		}
 	}

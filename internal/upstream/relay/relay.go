@@ -190,6 +190,9 @@ func withCredential[T any](ctx context.Context, r *Relay, u upstream.Upstream, c
 		result, err := attempt(credential)
 		challenge, challenged := errors.AsType[*challengeError](err)
 		switch {
+		case err == nil:
+			r.Vault.Accepted(ctx, credential)
+			return result, nil
 		case errors.Is(err, errSessionGone) && !reopened:
 			reopened = true
 		case errors.Is(err, errSessionGone):
@@ -204,7 +207,7 @@ func withCredential[T any](ctx context.Context, r *Relay, u upstream.Upstream, c
 		case challenge.stepUp:
 			return result, r.Vault.StepUp(ctx, u, credential, challenge.scope)
 		case refreshed:
-			return result, r.Vault.Refused(u, credential)
+			return result, r.Vault.Refused(ctx, u, credential)
 		default:
 			refreshed = true
 			if credential, err = r.Vault.Replace(ctx, u, credential); err != nil {

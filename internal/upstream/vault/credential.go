@@ -3,13 +3,13 @@ package vault
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/url"
 	"slices"
 	"time"
 
 	"switchboard/internal/audit"
 	"switchboard/internal/live"
-	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
 )
@@ -33,30 +33,13 @@ func (v *Vault) Resolve(ctx context.Context, personID string, u upstream.Upstrea
 	if _, gone := errors.AsType[*upstream.Interrupt](err); err != nil && !gone && live.At(time.Now(), t.ExpiresAt) {
 		return Credential{t.Access, c}, nil // the provider is down, and the token has time left
 	}
-	return fresh, v.orInterrupt(u, c, err)
-}
-
-// Knows implements queue.Vault.
-func (v *Vault) Knows(ctx context.Context, p people.Person, name string) error {
-	_, err := v.upstreams.GetKnown(ctx, p, name)
-	return err
-}
-
-// Ready implements queue.Vault. An upstream that is gone is one that is not connected.
-func (v *Vault) Ready(ctx context.Context, personID, name string) error {
-	u, err := v.upstreams.Named(ctx, name)
-	if errors.Is(err, upstream.ErrNoUpstream) {
-		return &upstream.Interrupt{Provider: name, Scopes: []string{}, Reason: upstream.Missing, ConnectURL: v.ConnectURL(personID, name)}
-	} else if err == nil {
-		_, err = v.Resolve(ctx, personID, u)
-	}
-	return err
+	return fresh, v.orInterrupt(ctx, u, c, err)
 }
 
 // orInterrupt lets the person connect again after a refusal that may or may not last. The credential is kept.
-func (v *Vault) orInterrupt(u upstream.Upstream, c Connection, err error) error {
+func (v *Vault) orInterrupt(ctx context.Context, u upstream.Upstream, c Connection, err error) error {
 	if refused, ok := errors.AsType[*refusedError](err); ok && refused.code != "invalid_client" { // which only an admin can mend
-		return v.interrupt(u, c, upstream.Expired)
+		return v.Refused(ctx, u, Credential{Connection: c})
 	}
 	return err
 }
@@ -81,15 +64,29 @@ func (v *Vault) Replace(ctx context.Context, u upstream.Upstream, refused Creden
 		return Credential{}, err
 	}
 	if t.Refresh == "" {
-		return Credential{}, v.Refused(u, refused)
+		return Credential{}, v.Refused(ctx, u, refused)
 	}
 	fresh, err := v.refresh(ctx, u, c)
-	return fresh, v.orInterrupt(u, c, err)
+	return fresh, v.orInterrupt(ctx, u, c, err)
 }
 
-// Refused is the interrupt for a credential that the upstream does not accept.
-func (v *Vault) Refused(u upstream.Upstream, c Credential) error {
+// Refused notes that the upstream does not accept a credential, and returns the interrupt for that.
+func (v *Vault) Refused(ctx context.Context, u upstream.Upstream, c Credential) error {
+	e := audit.Entry{Kind: audit.AuthRefused, PersonID: c.Connection.PersonID, Actor: audit.ByServer, Detail: u.Name}
+	if err := v.store.MarkRefused(context.WithoutCancel(ctx), c.Connection, true, e); err != nil {
+		return err
+	}
 	return v.interrupt(u, c.Connection, upstream.Expired)
+}
+
+// Accepted notes that a credential works. A failure to do so does not fail the call, which has run.
+func (v *Vault) Accepted(ctx context.Context, c Credential) {
+	if !c.Connection.Refused {
+		return
+	}
+	if err := v.store.MarkRefused(context.WithoutCancel(ctx), c.Connection, false, audit.Entry{}); err != nil {
+		slog.WarnContext(ctx, "could not record that a credential works again", "error", err)
+	}
 }
 
 // StepUp is the interrupt for a call that needs more scopes. The next connecting asks for them;

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
 	"switchboard/internal/attempt"
@@ -32,6 +33,8 @@ type Connection struct {
 	Scopes      []string // that it has
 	Wanted      []string // that the upstream has asked for since
 	ConnectedAt time.Time
+	// Refused says that it did not work when it was last presented. It is kept, since that may be the upstream's fault.
+	Refused bool
 }
 
 // ErrNotConnected is the store's answer when a person has no connection to an upstream.
@@ -46,6 +49,9 @@ type Store interface {
 	// Reseal replaces c's tokens, and returns ErrNotConnected if they are no longer the stored ones.
 	Reseal(ctx context.Context, c Connection, sealed string) error
 	ExpireConnection(ctx context.Context, c Connection, e audit.Entry) error
+	// MarkRefused writes the entry only for a connection that becomes refused.
+	MarkRefused(ctx context.Context, c Connection, refused bool, e audit.Entry) error
+	Person(ctx context.Context, id string) (people.Person, error)
 	WantScopes(ctx context.Context, connectionID string, scopes []string) error
 
 	attempt.Store
@@ -64,14 +70,17 @@ type Vault struct {
 	attempts  attempt.Keeper[pending]
 	pace      *gate.Limiter
 
+	stalled *lru.Cache[string, time.Time] // by connection: when its provider last kept a queue waiting
+
 	refreshes  singleflight.Group
 	refreshing sync.RWMutex // held for reading by each refresh
 }
 
 // New returns the vault.
 func New(store Store, upstreams *upstream.Service, s site.Site, key secret.MasterKey) *Vault {
+	stalled, _ := lru.New[string, time.Time](1024) // fails only for a size below 1
 	return &Vault{
-		store: store, upstreams: upstreams, site: s, sealer: key.Sealer("upstream credential"),
+		stalled: stalled, store: store, upstreams: upstreams, site: s, sealer: key.Sealer("upstream credential"),
 		attempts: attempt.Keeper[pending]{Store: store, Sealer: key.Sealer("upstream attempt")}, pace: gate.NewLimiter(5, "attempts to connect"),
 	}
 }
