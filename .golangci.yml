@@ -39,7 +39,7 @@ linters:
             - { pkg: switchboard/mcpmount, desc: a rule or the store must not import a door }
             - { pkg: switchboard/web, desc: a rule or the store must not import a door }
         sql:
-          files: ["!**/store/*.go", "!**/internal/app/*.go", "!**/internal/e2e/*.go", "!$test"]
+          files: ["!**/store/*.go", "!**/internal/app/*.go", "!**/internal/e2e/**", "!**/cmd/switchboard/admin.go", "!$test"]
           deny:
             - { pkg: switchboard/store, desc: name the methods that you need in an interface }
             - { pkg: database/sql, desc: all SQL is in store }

@@ -63,7 +63,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 			description = client.ErrBlocked.Message
 		}
 	}
-	gate.JSON(w, e.CodeField, gate.Refusal{Error: e.ErrorField, Description: description})
+	gate.Refuse(w, e.CodeField, e.ErrorField, description)
 }
 
 // writeFault answers in OAuth's format. invalid is the error code for input that is at fault.
@@ -77,5 +77,5 @@ func writeFault(w http.ResponseWriter, r *http.Request, err error, invalid strin
 		code = "access_denied"
 	}
 	f.SetRetryAfter(w.Header())
-	gate.JSON(w, f.Code.Status(), gate.Refusal{Error: code, Description: printable(f.Error())})
+	gate.Refuse(w, f.Code.Status(), code, printable(f.Error()))
 }

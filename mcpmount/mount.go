@@ -12,6 +12,7 @@ import (
 
 	"switchboard/authz/bearer"
 	"switchboard/internal/gate"
+	"switchboard/internal/live"
 	"switchboard/internal/queue"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream/relay"
@@ -24,6 +25,7 @@ type Config struct {
 	Queue   *queue.Service
 	Relay   *relay.Relay
 	Key     secret.MasterKey
+	Tell    func(context.Context, live.News) // every server
 	Version string
 }
 
@@ -34,7 +36,6 @@ type Mount struct {
 	plain, streamed  http.Handler
 	servers          *servers
 	sessions, states secret.Sealer
-	waits            waits
 }
 
 // New returns the mount.
@@ -95,9 +96,7 @@ func (m *Mount) Serve(r *http.Request, admitted bearer.Visit) error {
 	}
 	// A session is nothing but its sealed id, so DELETE has nothing to delete. GET needs one.
 	v.Reply.Header().Set("Allow", "GET, POST")
-	gate.JSON(v.Reply, http.StatusMethodNotAllowed, gate.Refusal{
-		Error: "method_not_allowed", Description: "this is a streamable HTTP endpoint: POST to it, or GET with the Mcp-Session-Id that initialize returned",
-	})
+	gate.Refuse(v.Reply, http.StatusMethodNotAllowed, "method_not_allowed", "this is a streamable HTTP endpoint: POST to it, or GET with the Mcp-Session-Id that initialize returned")
 	return nil
 }
 

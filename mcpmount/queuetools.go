@@ -101,7 +101,7 @@ func (m *Mount) claim(ctx context.Context, v *visit, in claimArgs) (claimResult,
 }
 
 func (m *Mount) claimNext(ctx context.Context, v *visit, in claimNextArgs) (claimResult, error) {
-	ctx, done := m.waits.cancellable(ctx, v)
+	ctx, done := m.Door.Work.Calls.Cancellable(ctx, v.call)
 	defer done()
 	return claimed(m.Queue.ClaimNext(ctx, v.caller(), in.Queue, in.LeaseTTL, in.Wait))
 }

@@ -48,7 +48,7 @@ func (m *Mount) relay(ctx context.Context, req *mcp.CallToolRequest, call relay.
 	if result, err := m.resume(v, req, call.Pin.Upstream); result != nil || err != nil {
 		return result, err
 	}
-	ctx, done := m.waits.cancellable(ctx, v)
+	ctx, done := m.Door.Work.Calls.Cancellable(ctx, v.call)
 	defer done()
 	e := v.Access.Endpoint
 	call.Caller = relay.Caller{EndpointID: e.ID, Slug: e.Slug, PersonID: e.PersonID, GrantID: v.Access.GrantID, ClientID: v.Access.ClientID}

@@ -2,15 +2,17 @@ package mcpmount
 
 import (
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/fault"
+	"switchboard/internal/live"
+	"switchboard/internal/secret"
 	"switchboard/vend"
 )
 
@@ -48,7 +50,7 @@ func (m *Mount) observe(ctx context.Context, msg mcp.StreamableHTTPRequestSummar
 			return // the SDK will say what is wrong with it
 		}
 		if id, err := jsonrpc.MakeID(cancelled.Params.RequestID); err == nil {
-			m.waits.cancel(callKey(v.session, id))
+			m.Tell(ctx, live.News{Cancelled: []string{callKey(v.session, id)}})
 		}
 	}
 }
@@ -71,26 +73,8 @@ func (m *Mount) openSession(v *visit) {
 	v.Reply.Header().Set(sessionHeader, m.sessions.Seal(declared, v.Access.HolderID()))
 }
 
-func callKey(session string, id jsonrpc.ID) string { return fmt.Sprintf("%s %#v", session, id.Raw()) }
-
-// waits are the running calls that an older client may cancel, which it does in another request.
-type waits struct{ running sync.Map }
-
-// cancellable returns a context that the client's cancellation of this call ends.
-func (w *waits) cancellable(ctx context.Context, v *visit) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	if v.call == "" {
-		return ctx, cancel
-	}
-	w.running.Store(v.call, &cancel)
-	return ctx, func() {
-		w.running.CompareAndDelete(v.call, &cancel)
-		cancel()
-	}
-}
-
-func (w *waits) cancel(call string) {
-	if cancel, ok := w.running.Load(call); ok {
-		(*cancel.(*context.CancelFunc))()
-	}
+// callKey names a call that an older client may cancel, which it does in another request, and so
+// perhaps at another server.
+func callKey(session string, id jsonrpc.ID) string {
+	return hex.EncodeToString(secret.Hash(fmt.Sprintf("%s %#v", session, id.Raw())))
 }

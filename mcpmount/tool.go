@@ -60,9 +60,10 @@ func schemaFor[T any]() *jsonschema.Schema {
 
 // toolError words a refusal as "code: message", which a model can act on.
 func toolError(ctx context.Context, err error) *mcp.CallToolResult {
-	if errors.Is(err, live.ErrEnded) {
-		// The write found the endpoint gone before the sweep found this call. It ends the same way.
-		visitOf(ctx).Work.Cut(live.ErrEnded)
+	if errors.Is(err, live.ErrEnded) || fault.IsOutage(err) {
+		// The write found the endpoint gone before the sweep found this call, or could not be made.
+		// The door answers that as it would have before the call: with 401, or 503.
+		visitOf(ctx).Work.Cut(err)
 		err = context.Canceled
 	}
 	f := fault.Public(ctx, err)

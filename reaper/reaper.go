@@ -28,6 +28,7 @@ const (
 type Store interface {
 	ExpireEndpoints(ctx context.Context, limit int) error
 	ChangeDueTodos(ctx context.Context, limit int, change queue.Change) error
+	OldestReady(ctx context.Context, by queue.Caller, queues []string) (queue.Todo, error)
 	// NextDue is the first expiry, lapse or end of a backoff, or zero if there is none.
 	NextDue(ctx context.Context) (time.Time, error)
 	Prune(ctx context.Context, keep Retention, limit int) (more bool, err error)
@@ -54,21 +55,43 @@ func New(store Store, work *live.Registry, bells *live.Bells) *Reaper {
 	return &Reaper{store: store, work: work, bells: bells, wake: make(chan struct{}, 1)}
 }
 
-// Hear carries a committed act into live work. It stops the work that depended on what ended and
-// waits for it, and only then rings, so that a todo which that work held goes to a worker that remains.
-func (r *Reaper) Hear(ctx context.Context, n live.News) {
+// Hear carries a committed act into this server's live work. It stops the work that depended on what
+// ended before it rings, so that a todo which that work held goes to a worker that remains. It never
+// blocks: wait returns once that work has closed.
+func (r *Reaper) Hear(n live.News) (wait func(context.Context)) {
+	wait = func(context.Context) {}
 	if len(n.Ended) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if err := r.work.End(ctx, n.Ended); err != nil {
-			slog.WarnContext(ctx, "cancelled work has not stopped yet", "error", err)
+		closed := r.work.End(n.Ended)
+		wait = func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
+			if err := closed(ctx); err != nil {
+				slog.WarnContext(ctx, "cancelled work has not stopped yet", "error", err)
+			}
 		}
 	}
+	r.work.Calls.Cancel(n.Cancelled...)
 	r.bells.Watches.Tell(n.Moves...)
 	r.bells.Ring(n.Bells...)
 	if !n.Due.IsZero() {
 		r.wakeBy(n.Due)
 	}
+	return wait
+}
+
+// CatchUp looks in the database for what any hints that were lost would have said.
+func (r *Reaper) CatchUp(ctx context.Context) error {
+	r.bells.Watches.Stir()
+	r.wakeBy(time.Now())
+	for _, heeded := range r.bells.Heeded() {
+		t, err := r.store.OldestReady(ctx, queue.Caller{PersonID: heeded.PersonID}, []string{heeded.Queue})
+		if err == nil {
+			r.bells.Ring(t.Bell())
+		} else if !errors.Is(err, queue.ErrNoTodo) {
+			return err
+		}
+	}
+	return nil
 }
 
 // wakeBy makes sure that the reaper looks again no later than t.

@@ -37,7 +37,7 @@ func (s *Store) AccessByToken(ctx context.Context, token secret.Ref) (vend.Acces
 
 // TouchAccess implements vend.Store.
 func (s *Store) TouchAccess(ctx context.Context, a vend.Access) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		if a.GrantID == "" {
 			t.exec(`UPDATE endpoints SET key_used_at = $2 WHERE key_id = $1`, a.Endpoint.KeyID, ms(t.now))
 			return nil

@@ -27,6 +27,7 @@ func (t *tx) tally(e audit.Entry) {
 
 func (t *tx) writeAudit(query string, e audit.Entry, tally []byte) {
 	id := secret.NewID()
+	t.audited = append(t.audited, e.Kind)
 	t.exec(query, id, ms(t.now), string(e.Kind), optional(e.PersonID), e.Actor,
 		optional(e.Endpoint), optional(e.ClientID), e.Detail, tally)
 	if slices.Contains(audit.Noticed, e.Kind) {
@@ -36,7 +37,7 @@ func (t *tx) writeAudit(query string, e audit.Entry, tally []byte) {
 
 // Audit adds an entry that comes with no other change.
 func (s *Store) Audit(ctx context.Context, e audit.Entry) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		t.audit(e)
 		return nil
 	})
@@ -44,7 +45,7 @@ func (s *Store) Audit(ctx context.Context, e audit.Entry) error {
 
 // Tally counts an entry that comes with no other change.
 func (s *Store) Tally(ctx context.Context, e audit.Entry) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		t.tally(e)
 		return nil
 	})

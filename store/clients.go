@@ -35,7 +35,11 @@ func (s *Store) Clients(ctx context.Context, search string, page paging.Request)
 // SaveClient adds a client, or replaces the copy of a metadata document. Strangers can add clients
 // at will, so past the cap the oldest that was never used goes, and their audit lines are shared.
 func (s *Store) SaveClient(ctx context.Context, c client.Client) error {
-	return s.do(ctx, func(t *tx) error {
+	run := s.do
+	if c.Kind == client.SelfRegistered {
+		run = s.intake
+	}
+	return run(ctx, func(t *tx) error {
 		if c.Kind == client.Document && t.exec(`UPDATE clients SET name = $2, redirects = $3, fresh_until = $4 WHERE id = $1`,
 			c.ID, c.Name, spaced(c.Redirects), ms(c.FreshUntil)) == 1 {
 			return nil
@@ -44,10 +48,11 @@ func (s *Store) SaveClient(ctx context.Context, c client.Client) error {
 		if c.Kind == client.PreRegistered {
 			t.audit(audit.Entry{Kind: audit.ClientRegistered, Actor: c.RegisteredBy, ClientID: c.ID, Detail: c.Name + " at " + spaced(c.Redirects)})
 		} else {
+			// First, since the lock on its line makes concurrent registrations take their ranks in turn.
+			t.tally(audit.Entry{Kind: audit.ClientRegistered, Actor: audit.ByClient, Detail: string(c.Kind)})
 			last, _ := scalar[int64](t, `SELECT unused_rank FROM clients WHERE unused_rank IS NOT NULL ORDER BY unused_rank DESC LIMIT 1`)
 			rank = new(last + 1)
 			t.exec(`DELETE FROM clients WHERE unused_rank <= $1`, *rank-client.MaxUnused)
-			t.tally(audit.Entry{Kind: audit.ClientRegistered, Actor: audit.ByClient, Detail: string(c.Kind)})
 		}
 		t.exec(`INSERT INTO clients (id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, unused_rank)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,

@@ -65,7 +65,7 @@ func (s *Store) CredentialByIdentity(ctx context.Context, issuer, subject string
 
 // TouchCredential implements people.Store.
 func (s *Store) TouchCredential(ctx context.Context, id string) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		t.exec(`UPDATE api_credentials SET last_used_at = $2 WHERE id = $1`, id, ms(t.now))
 		t.exec(`UPDATE clients SET last_used_at = $2 WHERE id = (SELECT client_id FROM grants WHERE id = $1)`, id, ms(t.now))
 		return nil

@@ -29,6 +29,9 @@ func endpointColumns(e *vend.Endpoint) []any {
 
 // VendEndpoint implements vend.Store.
 func (s *Store) VendEndpoint(ctx context.Context, by people.Actor, e vend.Endpoint, key secret.Ref, tools upstream.Choice) error {
+	if err := s.Reserve.AdmitIntake(); err != nil {
+		return err
+	}
 	return s.do(ctx, func(t *tx) error { return cmp.Or(t.requireActor(by), t.vend(by, e, key, tools)) })
 }
 

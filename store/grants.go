@@ -128,7 +128,7 @@ func (t *tx) deleteGrant(g vend.Grant, kind audit.Kind, actor, detail string) {
 
 // NoteRefusal implements vend.Store. A key has no grant to note it on.
 func (s *Store) NoteRefusal(ctx context.Context, grantID string, e audit.Entry) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		t.exec(`UPDATE grants SET refusal = $2, refused_at = $3 WHERE id = $1`, grantID, e.Detail, ms(t.now))
 		t.tally(e)
 		return nil

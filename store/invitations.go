@@ -13,7 +13,7 @@ import (
 
 // OfferSetup stores the link in place of any other, and reports false if there is an admin already.
 func (s *Store) OfferSetup(ctx context.Context, link secret.Ref, expires time.Time) (bool, error) {
-	return write(ctx, s, func(t *tx) (bool, error) {
+	return write(ctx, s.do, func(t *tx) (bool, error) {
 		if t.hasAdmin() {
 			return false, nil
 		}

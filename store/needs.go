@@ -42,7 +42,7 @@ func (s *Store) WaitedFor(ctx context.Context) ([]string, error) {
 
 // SetLack implements queue.Store.
 func (s *Store) SetLack(ctx context.Context, personID, name string, lack *upstream.Interrupt) (bool, error) {
-	return write(ctx, s, func(t *tx) (bool, error) {
+	return write(ctx, s.do, func(t *tx) (bool, error) {
 		if t.exec(`UPDATE queues SET lack = $3, lack_at = $4 WHERE person_id = $1 AND name = $2 AND lack IS DISTINCT FROM $3`,
 			personID, name, asJSON(&lack), ms(t.now)) == 0 {
 			return false, nil

@@ -28,9 +28,11 @@ func countOf(state queue.State) string {
 	return stored(state)
 }
 
-var selectQueue = `SELECT id, name, needs, lack, ` + countOf(queue.Pending) + `, ` + countOf(queue.Waiting) + `, claimed, done, failed, canceled,
-	CASE WHEN lack IS NULL THEN (SELECT t.created_at FROM todos t
-		WHERE t.person_id = queues.person_id AND t.queue = queues.name AND t.state = 'pending' ORDER BY t.id LIMIT 1) END FROM queues `
+const oldestPending = `CASE WHEN lack IS NULL THEN (SELECT t.created_at FROM todos t
+	WHERE t.person_id = queues.person_id AND t.queue = queues.name AND t.state = 'pending' ORDER BY t.id LIMIT 1) END`
+
+var selectQueue = `SELECT id, name, needs, lack, ` + countOf(queue.Pending) + `, ` + countOf(queue.Waiting) + `, claimed, done, failed, canceled, ` +
+	oldestPending + ` FROM queues `
 
 func queueColumns(q *queue.Queue) []any {
 	return []any{&q.ID, &q.Name, asList(&q.Needs), asJSON(&q.Lack), &q.Pending, &q.Waiting, &q.Claimed, &q.Done, &q.Failed, &q.Canceled, asTime(&q.OldestPendingAt)}

@@ -13,7 +13,7 @@ import (
 // CountAttempt counts a sign-in attempt against each throttle. If one is at its limit it counts
 // against none, and returns how long that lasts.
 func (s *Store) CountAttempt(ctx context.Context, throttles []people.Throttle, window time.Duration) (time.Duration, error) {
-	return write(ctx, s, func(t *tx) (time.Duration, error) {
+	return write(ctx, s.do, func(t *tx) (time.Duration, error) {
 		for _, th := range throttles {
 			t.exec(`DELETE FROM sign_in_attempts WHERE id = $1 AND expires_at <= $2`, th.Key, ms(t.now))
 			if until, full := scalar[int64](t, `SELECT expires_at FROM sign_in_attempts WHERE id = $1 AND count >= $2`, th.Key, th.Limit); full {

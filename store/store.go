@@ -5,57 +5,80 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 
 	"github.com/pressly/goose/v3"
 
+	"switchboard/internal/disk"
 	"switchboard/internal/live"
 	"switchboard/migrations"
 )
 
 // Store is the database.
 type Store struct {
-	readers *sql.DB
-	reads   *statements
-	writer  *writer
-	hear    func(context.Context, live.News)
+	// Reserve is the disk space that is kept for taking access away. It must be set before the store is shared.
+	Reserve disk.Reserve
+
+	engine
+	hear func(context.Context, live.News)
 }
 
-// migrate brings the schema up to date.
-func migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB) error {
-	provider, err := goose.NewProvider(dialect, db, migrations.Files)
-	if err != nil {
-		return err
-	}
-	have, know, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if have > know {
-		return fmt.Errorf("its schema is version %d and this build knows %d; run a newer switchboard", have, know)
-	}
-	_, err = provider.Up(ctx)
-	return err
+// engine is all that differs between the databases.
+type engine interface {
+	// reader runs statements outside any transaction.
+	reader() runner
+	// transact runs an act in a transaction, and returns once that is on disk or undone. Unless it is
+	// concurrent, the act runs as if alone.
+	transact(ctx context.Context, concurrent bool, act func(*tx) error) error
+	// snapshot runs reads that all see one moment.
+	snapshot(ctx context.Context, read func(*tx) error) error
+	// migrator gives goose its database, which no other process migrates meanwhile.
+	migrator(ctx context.Context, use func(goose.Dialect, *sql.DB) error) error
+	// backup writes a SQLite database into the empty file.
+	backup(ctx context.Context, path string) error
+
+	// Alone runs work that no other replica does at the same time, such as spending a refresh token.
+	Alone(ctx context.Context, name string, work func() error) error
+	// Close waits for the writes that are under way, and closes the database.
+	Close() error
 }
 
-// Close waits for the writes that are under way, and closes the database.
-func (s *Store) Close() error {
-	return errors.Join(s.reads.close(), s.readers.Close(), s.writer.close())
+func (s *Store) withMigrations(ctx context.Context, use func(*goose.Provider) error) error {
+	return s.migrator(ctx, func(dialect goose.Dialect, db *sql.DB) error {
+		provider, err := goose.NewProvider(dialect, db, migrations.Files)
+		if err != nil {
+			return err
+		}
+		return use(provider)
+	})
+}
+
+// Version returns that of the schema, which is 0 in a new database. It refuses one that is newer than this build.
+func (s *Store) Version(ctx context.Context) (have int64, current bool, _ error) {
+	err := s.withMigrations(ctx, func(p *goose.Provider) (err error) {
+		var know int64
+		if have, know, err = p.GetVersions(ctx); err == nil && have > know {
+			err = fmt.Errorf("the database's schema is version %d and this build knows %d; run a newer switchboard", have, know)
+		}
+		current = have == know
+		return err
+	})
+	return have, current, err
+}
+
+// Migrate brings the schema up to date.
+func (s *Store) Migrate(ctx context.Context) error {
+	if _, current, err := s.Version(ctx); err != nil || current {
+		return err
+	}
+	return s.withMigrations(ctx, func(p *goose.Provider) error {
+		_, err := p.Up(ctx)
+		return err
+	})
 }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
-	t := s.read(ctx)
-	scalar[int](t, `SELECT 1 FROM settings LIMIT 1`)
-	return t.err
-}
-
-// SwapSetting stores a value, and returns the one before it.
-func (s *Store) SwapSetting(ctx context.Context, name, value string) (string, error) {
-	return write(ctx, s, func(t *tx) (string, error) {
-		before, _ := scalar[string](t, `SELECT value FROM settings WHERE name = $1`, name)
-		t.exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`, name, value)
-		return before, nil
-	})
+	_, err := s.Setting(ctx, "")
+	return err
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"switchboard/authz/client"
+	"switchboard/internal/e2e/programs"
 	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
@@ -25,7 +25,10 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the flag exists
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		programs.RemoveCluster()
+		os.Exit(code)
+	}))
 }
 
 func check(t interface{ Fatal(...any) }, err error) {
@@ -37,17 +40,37 @@ func check(t interface{ Fatal(...any) }, err error) {
 // fixture is a store with one person and one endpoint of theirs.
 type fixture struct {
 	*Store
-	path     string
 	by       people.Actor
 	endpoint vend.Endpoint
 }
 
+func openSQLiteFile(t *testing.T) *Store {
+	return closing(t)(OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "a name?with#odd%signs.db")))
+}
+
+func openPostgresDatabase(t *testing.T) *Store {
+	return closing(t)(OpenPostgres(t.Context(), programs.SharedCluster(t).Database(t, "")))
+}
+
+func closing(t *testing.T) func(*Store, error) *Store {
+	return func(s *Store, err error) *Store {
+		check(t, err)
+		t.Cleanup(func() { check(t, s.Close()) })
+		return s
+	}
+}
+
+// newFixture is on SQLite, unless the environment asks for PostgreSQL.
 func newFixture(t *testing.T) fixture {
-	f := fixture{path: filepath.Join(t.TempDir(), "a name?with#odd%signs.db")}
-	var err error
-	f.Store, err = OpenSQLite(t.Context(), f.path)
-	check(t, err)
-	t.Cleanup(func() { check(t, f.Close()) })
+	if programs.OnPostgres() {
+		return fixtureOn(t, openPostgresDatabase(t))
+	}
+	return fixtureOn(t, openSQLiteFile(t))
+}
+
+func fixtureOn(t *testing.T, s *Store) fixture {
+	f := fixture{Store: s}
+	check(t, f.Migrate(t.Context()))
 	f.by = people.Actor{Person: people.Person{ID: secret.NewID(), Email: "owner@example.com"}}
 	check(t, f.AddPerson(t.Context(), people.Account{Person: f.by.Person}, "test"))
 	f.endpoint = vend.Endpoint{ID: secret.NewID(), Slug: "bot-1", PersonID: f.by.Person.ID, CreatedAt: time.Now(), Scope: vend.Scope{Queues: []string{"ci"}}}
@@ -63,66 +86,6 @@ func (f fixture) count(query string) int {
 func (f fixture) newTodo(payload string) queue.Todo {
 	content, _ := queue.FromText(queue.PayloadPart, payload)
 	return queue.Todo{ID: secret.NewID(), PersonID: f.by.Person.ID, Queue: "ci", State: queue.Pending, Payload: content}
-}
-
-func TestEveryCommitIsFlushedAndForeignKeysHold(t *testing.T) {
-	check(t, newFixture(t).do(t.Context(), func(t *tx) error {
-		for pragma, want := range map[string]string{"synchronous": "2", "journal_mode": "wal", "foreign_keys": "1"} {
-			if got, _ := scalar[string](t, `PRAGMA `+pragma); got != want {
-				return fmt.Errorf("%s is %q", pragma, got)
-			}
-		}
-		return nil
-	}))
-}
-
-// inOneBatch runs the acts in one transaction of the writer's, and returns their results.
-func (f fixture) inOneBatch(acts ...func(*tx) error) []error {
-	results := make([]error, len(acts))
-	var callers sync.WaitGroup
-	w := &writer{stmts: f.writer.stmts, jobs: make(chan *job, len(acts))}
-	for i, act := range acts {
-		callers.Go(func() { _, results[i] = w.do(context.Background(), act) })
-		for len(w.jobs) <= i {
-			time.Sleep(time.Millisecond)
-		}
-	}
-	w.commit(context.Background(), <-w.jobs)
-	callers.Wait()
-	return results
-}
-
-func setting(name string, then func(*tx) error) func(*tx) error {
-	return func(t *tx) error {
-		t.exec(`INSERT INTO settings (name, value) VALUES ($1, '')`, name)
-		return then(t)
-	}
-}
-
-func succeed(*tx) error { return nil }
-
-func TestFailedActIsUndoneAndItsNeighboursCommit(t *testing.T) {
-	f := newFixture(t)
-	refusal := errors.New("refused")
-	got := f.inOneBatch(setting("a", succeed), setting("b", func(*tx) error { return refusal }), setting("c", setting("a", succeed)), setting("d", succeed))
-	if got[0] != nil || !errors.Is(got[1], refusal) || got[2] == nil || got[3] != nil {
-		t.Fatalf("results: %v", got)
-	}
-	if names := all(f.read(t.Context()), value[string], `SELECT name FROM settings ORDER BY name`); strings.Join(names, "") != "ad" {
-		t.Fatalf("stored: %v", names)
-	}
-}
-
-func TestLostTransactionFailsEveryActInIt(t *testing.T) {
-	f := newFixture(t)
-	got := f.inOneBatch(setting("a", succeed), func(t *tx) error {
-		t.exec(`ROLLBACK`) // as SQLite does by itself when the disk is full
-		return nil
-	})
-	if got[0] == nil || got[1] == nil || f.count(`SELECT COUNT(*) FROM settings`) != 0 {
-		t.Fatalf("results: %v", got)
-	}
-	check(t, f.do(t.Context(), setting("a", succeed)))
 }
 
 func TestWriteForAnEndedEndpointIsRefusedInsideItsTransaction(t *testing.T) {
@@ -218,7 +181,7 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 		t.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
 		return nil
 	}))
-	if _, err := OpenSQLite(t.Context(), f.path); err == nil || !strings.Contains(err.Error(), "newer switchboard") {
+	if err := f.Migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "newer switchboard") {
 		t.Fatal(err)
 	}
 }

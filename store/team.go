@@ -101,7 +101,7 @@ func (t *tx) disable(by people.Actor, p people.Person) {
 
 // HandOver implements team.Store. No todo is held, since disabling gave each back.
 func (s *Store) HandOver(ctx context.Context, by people.Actor, from, to string) ([]team.Moved, error) {
-	return write(ctx, s, func(t *tx) (moved []team.Moved, _ error) {
+	return write(ctx, s.do, func(t *tx) (moved []team.Moved, _ error) {
 		giver, err := t.account(from)
 		if err != nil {
 			return nil, err

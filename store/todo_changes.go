@@ -12,9 +12,9 @@ import (
 	"switchboard/internal/upstream"
 )
 
-// writeTodo runs a write for a caller, which must still be live if it is an endpoint.
-func (s *Store) writeTodo(ctx context.Context, by queue.Caller, act func(*tx) (queue.Todo, error)) (queue.Todo, error) {
-	return write(ctx, s, func(t *tx) (queue.Todo, error) {
+// as is an act for a caller, which must still be live if it is an endpoint.
+func as(by queue.Caller, act func(*tx) (queue.Todo, error)) func(*tx) (queue.Todo, error) {
+	return func(t *tx) (queue.Todo, error) {
 		if by.EndpointID != "" {
 			if err := t.requireLive(by.EndpointID); err != nil {
 				return queue.Todo{}, err
@@ -22,12 +22,12 @@ func (s *Store) writeTodo(ctx context.Context, by queue.Caller, act func(*tx) (q
 		}
 		t.caller = by.Name
 		return act(t)
-	})
+	}
 }
 
 // PushTodo adds the todo, or returns the one that has its dedup key or message id.
 func (s *Store) PushTodo(ctx context.Context, by queue.Caller, todo queue.Todo) (queue.Todo, error) {
-	return s.writeTodo(ctx, by, func(t *tx) (queue.Todo, error) { return t.push(todo) })
+	return write(ctx, s.intake, as(by, func(t *tx) (queue.Todo, error) { return t.push(todo) }))
 }
 
 func (t *tx) push(todo queue.Todo) (queue.Todo, error) {
@@ -57,29 +57,30 @@ func (t *tx) push(todo queue.Todo) (queue.Todo, error) {
 
 // ChangeTodo implements queue.Store.
 func (s *Store) ChangeTodo(ctx context.Context, by queue.Caller, id string, change queue.Change) (queue.Todo, error) {
-	return s.writeTodo(ctx, by, func(t *tx) (queue.Todo, error) {
+	return write(ctx, s.routine, as(by, func(t *tx) (queue.Todo, error) {
+		t.lock("todos", id)
 		todo, err := t.todo(by, id)
 		if err != nil {
 			return todo, err
 		}
 		return t.change(todo, change)
-	})
+	}))
 }
 
 // ChangeOldestReady implements queue.Store.
 func (s *Store) ChangeOldestReady(ctx context.Context, by queue.Caller, queues []string, change queue.Change) (queue.Todo, error) {
-	return s.writeTodo(ctx, by, func(t *tx) (queue.Todo, error) {
+	return write(ctx, s.routine, as(by, func(t *tx) (queue.Todo, error) {
 		todo, err := t.oldestReady(by, queues)
 		if err != nil {
 			return todo, err
 		}
 		return t.change(todo, change)
-	})
+	}))
 }
 
 // ActOnTodos implements queue.Store.
 func (s *Store) ActOnTodos(ctx context.Context, by people.Actor, action queue.Action, todos []queue.Todo, wanted func(queue.Todo) bool) ([]queue.Todo, error) {
-	return write(ctx, s, func(t *tx) (done []queue.Todo, _ error) {
+	return write(ctx, s.do, func(t *tx) (done []queue.Todo, _ error) {
 		for _, seen := range todos {
 			todo, err := one(t, queue.ErrNoTodo, todoColumns, selectTodo+`WHERE t.id = $1 AND t.person_id = $2`, seen.ID, by.Person.ID)
 			if err != nil || !wanted(todo) {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -57,16 +58,18 @@ const readyIDs = `SELECT id FROM todos WHERE person_id = $1 AND queue = $2 AND s
 
 // oldestReady asks each queue for its first, so that the cost does not grow with a backlog.
 func (t *tx) oldestReady(by queue.Caller, queues []string) (queue.Todo, error) {
-	var firsts []string
+	firsts := map[string]string{} // queues, by the id of their first
 	for _, name := range queues {
 		if id, _ := scalar[*string](t, `SELECT (`+readyIDs+`LIMIT 1) FROM queues WHERE person_id = $1 AND name = $2 AND lack IS NULL`, by.PersonID, name); id != nil {
-			firsts = append(firsts, *id)
+			firsts[*id] = name
 		}
 	}
-	if len(firsts) == 0 {
-		return queue.Todo{}, t.or(queue.ErrNoTodo)
+	for _, id := range slices.Sorted(maps.Keys(firsts)) {
+		if id, free := t.lockReady(by.PersonID, firsts[id], id); free {
+			return t.todo(by, id)
+		}
 	}
-	return t.todo(by, slices.Min(firsts))
+	return queue.Todo{}, t.or(queue.ErrNoTodo)
 }
 
 // OldestReady implements queue.Store.

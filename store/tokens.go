@@ -22,7 +22,7 @@ func (s *Store) GrantBy(ctx context.Context, kind secret.Kind, ref secret.Ref) (
 
 // RedeemCode implements vend.Store. The conditional update lets exactly one racer through.
 func (s *Store) RedeemCode(ctx context.Context, g vend.Grant, code secret.Ref, next vend.Pair) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		if t.exec(`UPDATE grants SET issued_at = $3 WHERE id = $1 AND code_hash = $2 AND issued_at IS NULL`, g.ID, code.Hash, ms(t.now)) == 0 {
 			return t.spent(`SELECT issued_at FROM grants WHERE id = $1 AND code_hash = $2`, g.ID, code.Hash)
 		}
@@ -33,7 +33,8 @@ func (s *Store) RedeemCode(ctx context.Context, g vend.Grant, code secret.Ref, n
 // RotateRefresh implements vend.Store. The conditional updates let exactly one racer through,
 // and inside a grace the others too, each to a pair of its own.
 func (s *Store) RotateRefresh(ctx context.Context, g vend.Grant, refresh secret.Ref, next vend.Pair, grace vend.Grace) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
+		t.lock("grants", g.ID)
 		if t.exec(`UPDATE tokens SET rotated_at = $2 WHERE id = $1 AND rotated_at IS NULL`, refresh.ID, ms(t.now)) == 1 {
 			// Its siblings from earlier retries are rotated with it, so that the chain cannot fork for good.
 			t.exec(`UPDATE tokens SET rotated_at = $2 WHERE grant_id = $1 AND rotated_at IS NULL`, g.ID, ms(t.now))

@@ -3,39 +3,18 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"switchboard/internal/audit"
 	"switchboard/internal/live"
 )
 
-// statements prepares each query once. Queries are constants, so the set is bounded.
-type statements struct {
-	prepare  func(context.Context, string) (*sql.Stmt, error)
-	prepared sync.Map
-}
-
-func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := s.prepared.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.prepare(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (s *statements) close() (err error) {
-	for _, stmt := range s.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
-	}
-	return err
+// runner is where an engine runs statements.
+type runner interface {
+	exec(ctx context.Context, query string, args []any) (sql.Result, error)
+	// query calls row for each row.
+	query(ctx context.Context, query string, args []any, row func(*sql.Rows) error) error
 }
 
 // tx runs the statements of one act. After the first that fails the rest do nothing, and that
@@ -43,11 +22,19 @@ func (s *statements) close() (err error) {
 // database fault can never pass for a missing row.
 type tx struct {
 	ctx    context.Context
-	stmts  *statements
+	runner runner
 	now    time.Time
 	err    error
-	news   live.News
-	caller string // who changes a todo
+	// concurrent says that other acts are running, so this one must lock a row before it judges it.
+	concurrent bool
+
+	caller  string // who changes a todo
+	news    live.News
+	audited []audit.Kind
+}
+
+func newTx(ctx context.Context, r runner) *tx {
+	return &tx{ctx: ctx, runner: r, now: time.Now().Truncate(time.Millisecond)}
 }
 
 // or returns the database's failure if there was one, and otherwise err.
@@ -58,47 +45,7 @@ func (t *tx) or(err error) error {
 	return err
 }
 
-// read starts an act that only reads. Its statements are too short to be worth interrupting.
-func (s *Store) read(ctx context.Context) *tx {
-	return &tx{ctx: context.WithoutCancel(ctx), stmts: s.reads, now: time.Now()}
-}
-
-// do runs an act in a transaction. An error undoes all of it. Its news goes out after the commit:
-// a request that slips in after the reaper's sweep must already fail its lookup.
-func (s *Store) do(ctx context.Context, act func(*tx) error) error {
-	news, err := s.writer.do(ctx, act)
-	if err == nil {
-		s.hear(context.WithoutCancel(ctx), news)
-	}
-	return err
-}
-
-// end is do for an act that takes access away, which a caller who hangs up does not stop.
-func (s *Store) end(ctx context.Context, act func(*tx) error) error {
-	return s.do(context.WithoutCancel(ctx), act)
-}
-
-// write is do for an act with a result.
-func write[T any](ctx context.Context, s *Store, act func(*tx) (T, error)) (T, error) {
-	var result, none T
-	err := s.do(ctx, func(t *tx) (err error) {
-		result, err = act(t)
-		return err
-	})
-	if err != nil {
-		return none, err
-	}
-	return result, nil
-}
-
-func (t *tx) run(query string, use func(*sql.Stmt) error) {
-	if t.err != nil {
-		return
-	}
-	stmt, err := t.stmts.get(t.ctx, query)
-	if err == nil {
-		err = use(stmt)
-	}
+func (t *tx) fail(query string, err error) {
 	if err != nil {
 		t.err = fmt.Errorf("%.60s: %w", query, err)
 	}
@@ -106,14 +53,33 @@ func (t *tx) run(query string, use func(*sql.Stmt) error) {
 
 // exec runs a statement, and returns how many rows it changed.
 func (t *tx) exec(query string, args ...any) (changed int64) {
-	t.run(query, func(stmt *sql.Stmt) error {
-		result, err := stmt.ExecContext(t.ctx, args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
-		return err
-	})
+	if t.err != nil {
+		return 0
+	}
+	result, err := t.runner.exec(t.ctx, query, args)
+	if err == nil {
+		changed, err = result.RowsAffected()
+	}
+	t.fail(query, err)
 	return changed
+}
+
+// each calls row for each row of a query.
+func (t *tx) each(row func(*sql.Rows) error, query string, args ...any) {
+	if t.err == nil {
+		t.fail(query, t.runner.query(t.ctx, query, args, row))
+	}
+}
+
+// eachRow is the loop of a runner's query.
+func eachRow(rows *sql.Rows, row func(*sql.Rows) error) error {
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // columns says where each column of a row goes.
@@ -121,20 +87,10 @@ type columns[T any] func(*T) []any
 
 // all returns the rows of a query.
 func all[T any](t *tx, into columns[T], query string, args ...any) (list []T) {
-	t.run(query, func(stmt *sql.Stmt) error {
-		rows, err := stmt.QueryContext(t.ctx, args...)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			list = append(list, *new(T))
-			if err := rows.Scan(into(&list[len(list)-1])...); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
-	})
+	t.each(func(rows *sql.Rows) error {
+		list = append(list, *new(T))
+		return rows.Scan(into(&list[len(list)-1])...)
+	}, query, args...)
 	return list
 }
 

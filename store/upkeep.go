@@ -39,7 +39,7 @@ func deleteSome(table, condition string) string {
 
 // Prune implements reaper.Store.
 func (s *Store) Prune(ctx context.Context, keep reaper.Retention, limit int) (bool, error) {
-	return write(ctx, s, func(t *tx) (more bool, _ error) {
+	return write(ctx, s.do, func(t *tx) (more bool, _ error) {
 		for _, p := range prunings {
 			if t.exec(p.query, ms(t.now.Add(-p.keep)), limit) == int64(limit) {
 				more = true

@@ -48,7 +48,7 @@ func (t *tx) saveUpstream(r upstream.Record) {
 
 // AdoptUpstream implements upstream.Store.
 func (s *Store) AdoptUpstream(ctx context.Context, name string) (upstream.Record, error) {
-	return write(ctx, s, func(t *tx) (upstream.Record, error) {
+	return write(ctx, s.do, func(t *tx) (upstream.Record, error) {
 		r, err := t.upstream(name)
 		if err != nil {
 			r = upstream.Record{ID: secret.NewID(), Name: name, SpecID: secret.NewID(), Revision: secret.NewID()}

@@ -46,7 +46,7 @@ func (t *tx) auditWebhook(by people.Actor, kind audit.Kind, w webhook.Webhook) e
 
 // AddWebhook implements webhook.Store.
 func (s *Store) AddWebhook(ctx context.Context, by people.Actor, w webhook.Webhook) (webhook.Webhook, error) {
-	return write(ctx, s, func(t *tx) (webhook.Webhook, error) {
+	return write(ctx, s.do, func(t *tx) (webhook.Webhook, error) {
 		if n, _ := scalar[int](t, `SELECT COUNT(*) FROM webhooks WHERE person_id = $1 AND queue = $2`, w.PersonID, w.Queue); n >= webhook.MaxPerQueue {
 			return w, fault.New(fault.Conflict, "a queue can have %d webhooks; delete one, or let several senders share one", webhook.MaxPerQueue)
 		}
@@ -60,7 +60,7 @@ func (s *Store) AddWebhook(ctx context.Context, by people.Actor, w webhook.Webho
 
 // changeWebhook runs an act on one of the actor's own webhooks. Being an admin adds nothing.
 func (s *Store) changeWebhook(ctx context.Context, by people.Actor, id string, kind audit.Kind, act func(*tx, *webhook.Webhook) error) (webhook.Webhook, error) {
-	return write(ctx, s, func(t *tx) (webhook.Webhook, error) {
+	return write(ctx, s.do, func(t *tx) (webhook.Webhook, error) {
 		w, err := t.webhook(id)
 		if err != nil || w.PersonID != by.Person.ID {
 			return w, webhook.ErrNoWebhook
@@ -101,7 +101,7 @@ func (s *Store) DeleteWebhook(ctx context.Context, by people.Actor, id string) (
 
 // Deliver implements webhook.Store.
 func (s *Store) Deliver(ctx context.Context, checked webhook.Webhook, d webhook.Delivery) (webhook.Receipt, error) {
-	return write(ctx, s, func(t *tx) (receipt webhook.Receipt, _ error) {
+	return write(ctx, s.intake, func(t *tx) (receipt webhook.Receipt, _ error) {
 		w, err := t.webhook(checked.ID)
 		if err != nil || w.Sealed != checked.Sealed {
 			return receipt, cmp.Or(err, webhook.ErrRotated)
@@ -121,7 +121,7 @@ func (s *Store) Deliver(ctx context.Context, checked webhook.Webhook, d webhook.
 
 // NoteWebhookRefusal implements webhook.Store.
 func (s *Store) NoteWebhookRefusal(ctx context.Context, id, refusal string) error {
-	return s.do(ctx, func(t *tx) error {
+	return s.routine(ctx, func(t *tx) error {
 		t.exec(`UPDATE webhooks SET refusal = $2, refused_at = $3 WHERE id = $1`, id, refusal, ms(t.now))
 		return nil
 	})

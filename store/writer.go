@@ -4,9 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"time"
-
-	"switchboard/internal/live"
 )
 
 // maxBatch is the most acts that share one commit.
@@ -28,7 +25,6 @@ type writer struct {
 type job struct {
 	abandoned func() error
 	act       func(*tx) error
-	news      live.News
 	err       error
 	done      chan struct{}
 }
@@ -56,14 +52,14 @@ func (w *writer) close() error {
 
 // do runs the act and returns once it is on disk, or undone. If ctx is done before the act
 // starts, it is skipped; after that the caller always learns the outcome.
-func (w *writer) do(ctx context.Context, act func(*tx) error) (live.News, error) {
+func (w *writer) do(ctx context.Context, act func(*tx) error) error {
 	j := &job{abandoned: ctx.Err, act: act, done: make(chan struct{})}
 	select {
 	case w.jobs <- j:
 		<-j.done
-		return j.news, j.err
+		return j.err
 	case <-w.stop:
-		return live.News{}, errClosed
+		return errClosed
 	}
 }
 
@@ -81,7 +77,7 @@ func (w *writer) run(ctx context.Context) {
 
 // commit runs the first job and all that arrive while it does, then answers them.
 func (w *writer) commit(ctx context.Context, first *job) {
-	frame := &tx{ctx: ctx, stmts: w.stmts}
+	frame := newTx(ctx, w.stmts)
 	frame.exec(`BEGIN IMMEDIATE`)
 	var batch []*job
 	for j := first; j != nil; j = w.next(frame, len(batch)) {
@@ -90,7 +86,7 @@ func (w *writer) commit(ctx context.Context, first *job) {
 	}
 	frame.exec(`COMMIT`)
 	if frame.err != nil {
-		(&tx{ctx: ctx, stmts: w.stmts}).exec(`ROLLBACK`) // fails only if SQLite has rolled back already
+		newTx(ctx, w.stmts).exec(`ROLLBACK`) // fails only if SQLite has rolled back already
 	}
 	for _, j := range batch {
 		if frame.err != nil {
@@ -121,11 +117,10 @@ func (w *writer) apply(frame *tx, j *job) {
 	if frame.exec(`SAVEPOINT act`); frame.err != nil {
 		return
 	}
-	t := &tx{ctx: frame.ctx, stmts: w.stmts, now: time.Now().Truncate(time.Millisecond)}
+	t := newTx(frame.ctx, w.stmts)
 	if j.err = t.or(j.act(t)); j.err != nil {
 		frame.exec(`ROLLBACK TO act`)
 	}
-	j.news = t.news
 	if frame.exec(`RELEASE act`); frame.err != nil {
 		frame.err = errors.Join(t.err, frame.err)
 	}

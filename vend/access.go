@@ -60,3 +60,12 @@ func (s *Service) Authenticate(ctx context.Context, credential, mount string) (a
 	live.NoteUse(ctx, a.LastUsedAt, func() error { return s.store.TouchAccess(ctx, a) })
 	return a, nil
 }
+
+// UsageOf returns how much each of the endpoints is used, on all servers.
+func UsageOf(ctx context.Context, servers live.Surveyor, endpoints ...Endpoint) []live.Usage {
+	var survey live.Survey
+	for _, e := range endpoints {
+		survey.Endpoints = append(survey.Endpoints, e.ID)
+	}
+	return servers.Survey(ctx, survey).Endpoints
+}

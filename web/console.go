@@ -39,7 +39,7 @@ type Config struct {
 	Clients   *client.Service
 	Authz     *authz.Server
 	Issuers   *bearer.Issuers
-	Work      *live.Registry
+	Servers   live.Surveyor
 	Anonymous *gate.Anonymous
 
 	Upstreams *upstream.Service
@@ -103,11 +103,13 @@ func (v *Visit) begin() error {
 	if err := v.loadSession(); err != nil {
 		return err
 	}
-	if !v.signedIn() {
+	if v.signedIn() {
+		gate.Vouch(v.r)
+	} else {
 		if err := c.Anonymous.Admit(v.r); err != nil {
 			return err
 		}
-		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, MaxForm)
+		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, authz.MaxBody)
 	}
 	if v.r.Method == http.MethodPost {
 		if err := v.r.ParseForm(); err != nil {

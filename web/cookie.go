@@ -27,7 +27,11 @@ func newCookies(s site.Site, key secret.MasterKey) (*sessions.CookieStore, strin
 	// Lax, since a person arrives at the consent page from another site.
 	store.Options = &sessions.Options{Path: s.Path(view.Root), HttpOnly: true, Secure: s.Secure(), SameSite: http.SameSiteLaxMode}
 	store.MaxAge(int(people.SessionLifetime.Seconds()))
-	return store, "switchboard_" + hex.EncodeToString(key.Derive("cookie name " + s.String())[:4])
+	name := "switchboard_" + hex.EncodeToString(key.Derive("cookie name " + s.String())[:4])
+	if s.Secure() { // the prefix keeps a neighbouring subdomain from planting one, and allows only this path
+		name, store.Options.Path = "__Host-"+name, "/"
+	}
+	return store, name
 }
 
 // open returns one of our cookies. One that is missing or does not open is empty.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/queue"
 	"switchboard/vend"
@@ -24,8 +25,8 @@ func (c *Console) Endpoints(v *Visit) error {
 		return err
 	}
 	cards := paging.Page[view.Card]{Next: endpoints.Next}
-	for _, e := range endpoints.Items {
-		card, err := c.card(v, e, paging.Request{Before: paging.First.Before, Limit: clientsOnCard})
+	for i, usage := range vend.UsageOf(v.ctx(), c.Servers, endpoints.Items...) {
+		card, err := c.card(v, endpoints.Items[i], usage, paging.Request{Before: paging.First.Before, Limit: clientsOnCard})
 		if err != nil {
 			return err
 		}
@@ -42,13 +43,13 @@ func (c *Console) Endpoints(v *Visit) error {
 	return v.show(view.EndpointsPage(cards, ended, len(todos.Items) > 0))
 }
 
-func (c *Console) card(v *Visit, e vend.Endpoint, page paging.Request) (view.Card, error) {
+func (c *Console) card(v *Visit, e vend.Endpoint, usage live.Usage, page paging.Request) (view.Card, error) {
 	grants, err := c.Vend.Grants(v.ctx(), v.by(), e, page)
 	if err != nil {
 		return view.Card{}, err
 	}
 	drifted, err := c.Vend.Drifted(v.ctx(), e)
-	return view.Card{Endpoint: e, Streams: c.Work.Streams(e.ID), Activity: c.Work.Activity.Of(e.ID), Grants: grants, Drifted: drifted}, err
+	return view.Card{Endpoint: e, Streams: usage.Streams, Activity: usage.Activity[:], Grants: grants, Drifted: drifted}, err
 }
 
 // Endpoint shows one endpoint, with how to connect each client to it.
@@ -66,7 +67,7 @@ func (c *Console) Endpoint(v *Visit) error {
 	if err != nil {
 		return err
 	}
-	card, err := c.card(v, e, page)
+	card, err := c.card(v, e, vend.UsageOf(v.ctx(), c.Servers, e)[0], page)
 	if err != nil {
 		return err
 	}

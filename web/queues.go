@@ -48,6 +48,7 @@ func (c *Console) queuePage(v *Visit) (formPage, error) {
 	if err != nil {
 		return nil, err
 	}
+	q = c.Queue.Listened(v.ctx(), v.by().Person.ID, q)
 	known, err := c.Upstreams.Known(v.ctx(), v.by().Person)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
+	"time"
 
 	"switchboard/internal/fault"
 	"switchboard/internal/gate"
@@ -13,6 +15,11 @@ import (
 	"switchboard/vend"
 )
 
+// maxOpen is the most streams and calls of one endpoint, on one server.
+const maxOpen = 2000
+
+var errTooMany = &fault.Error{Code: fault.Throttled, Message: "this endpoint has " + strconv.Itoa(maxOpen) + " streams and calls open; close some", RetryAfter: 5 * time.Second}
+
 // Door is what every way into an endpoint shares: its origins, credentials, challenges, rate
 // limit and revocation.
 type Door struct {
@@ -20,6 +27,7 @@ type Door struct {
 	Work    *live.Registry
 	Calls   *gate.Limiter // by endpoint
 	Origins []string      // beside our own and loopback, in the form of site.Origin
+	Spool   *gate.Spool
 	// Notes keeps a client from causing a write with each refusal.
 	Notes *gate.Limiter
 }
@@ -47,7 +55,7 @@ func (d *Door) AllowsOrigin(origin string) bool {
 func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) http.Handler {
 	refuse := func(w http.ResponseWriter, r *http.Request, err error) {
 		refusal := d.Refuse(w.Header(), r, routeOf(prefix, r), err)
-		gate.JSON(w, refusal.Status, gate.Refusal{Error: refusal.Code, Description: refusal.Message})
+		gate.Refuse(w, refusal.Status, refusal.Code, refusal.Message)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && !d.AllowsOrigin(origin) {
@@ -62,6 +70,8 @@ func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) ht
 		defer v.Work.Close()
 
 		r = r.WithContext(v.Reply.ctx)
+		v.Reply.body = d.Spool.Of(r)
+		defer v.Reply.body.Release()
 		err := d.admit(r, &v)
 		if err == nil {
 			err = serve(r, v)
@@ -82,6 +92,9 @@ func (d *Door) admit(r *http.Request, v *Visit) (err error) {
 	}
 	if !v.Work.Bind(v.Access.Endpoint.ID, v.Access.HolderID()) {
 		return live.ErrEnded
+	}
+	if d.Work.Count(v.Access.Endpoint.ID) > maxOpen {
+		return errTooMany
 	}
 	if err = d.Calls.Take(v.Access.Endpoint.ID); err != nil {
 		d.Note(r.Context(), v.Access, vend.TooFast)

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"switchboard/internal/fault"
+	"switchboard/internal/gate"
 )
 
 const (
@@ -27,6 +27,7 @@ type Reply struct {
 	http.ResponseWriter
 	control *http.ResponseController
 	ctx     context.Context
+	body    *gate.Body
 	started atomic.Bool // some of a reply was sent
 	status  atomic.Int32
 	read    atomic.Bool // the request has no body left to read
@@ -66,12 +67,9 @@ func (w *Reply) interrupt() {
 // ReadBody returns the request's body, and leaves it there to be read again. The end of the work cuts it short.
 func (w *Reply) ReadBody(r *http.Request) ([]byte, error) {
 	defer w.read.Store(true)
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, fault.Unreadable(err)
-	}
+	body, err := w.body.JSON()
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return body, nil
+	return body, err
 }
 
 // Status is that of the reply, or 0 if none was set.

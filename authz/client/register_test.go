@@ -31,6 +31,9 @@ func FuzzRegistration(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer db.Close()
+	if err := db.Migrate(f.Context()); err != nil {
+		f.Fatal(err)
+	}
 	clients := client.NewService(client.Policy{Registration: true}, db, nil)
 
 	f.Fuzz(func(t *testing.T, body []byte) {

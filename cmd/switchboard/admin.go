@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	"switchboard/internal/app"
 	"switchboard/internal/notice"
 	"switchboard/internal/people"
 	"switchboard/internal/text"
+	"switchboard/store"
 )
 
 type adminCommands struct {
@@ -17,24 +18,19 @@ type adminCommands struct {
 	ResetPassword resetPasswordCommand `cmd:"" help:"Set a person's password, and end their browser sessions."`
 	CreateKey     createKeyCommand     `cmd:"" help:"Create a personal API key, and print only the key."`
 	LinkIdentity  linkIdentityCommand  `cmd:"" help:"Let a subject of a trusted issuer act for a person on the operator API."`
+	Backup        backupCommand        `cmd:"" help:"Copy the database into a file, while the server runs."`
+	CopyTo        copyToCommand        `cmd:"" help:"Move the database to PostgreSQL, and verify it."`
 	NotifySecret  notifySecretCommand  `cmd:"" help:"Print the secret that signs notices, unless --notify-secret gives one."`
 }
 
-// withPeople runs an act on the database, whether or not a server is running on it.
+// withPeople runs an act on a database that is there already, whether or not a server is running on it.
 func (c *adminCommands) withPeople(ctx context.Context, act func(*people.Service) error) error {
-	store, err := c.OpenStore(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(act(people.NewService(store)), store.Close())
-}
-
-// withExisting is withPeople for an act that a mistyped folder must not make a new database for.
-func (c *adminCommands) withExisting(ctx context.Context, act func(*people.Service) error) error {
-	if err := c.CheckExists(); err != nil {
-		return err
-	}
-	return c.withPeople(ctx, act)
+	return c.WithExisting(ctx, func(s *store.Store) error {
+		if err := s.Migrate(ctx); err != nil {
+			return err
+		}
+		return act(people.NewService(s))
+	})
 }
 
 type credentials struct {
@@ -52,8 +48,8 @@ func (c *addUserCommand) Run(ctx context.Context, admin *adminCommands) error {
 	if err != nil {
 		return err
 	}
-	return admin.withPeople(ctx, func(s *people.Service) error {
-		p, err := s.Add(ctx, c.Email, password, c.Admin)
+	return admin.WithStore(ctx, func(s *store.Store) error {
+		p, err := people.NewService(s).Add(ctx, c.Email, password, c.Admin)
 		if err == nil {
 			say("added %s", p.Email)
 		}
@@ -68,7 +64,7 @@ func (c *resetPasswordCommand) Run(ctx context.Context, admin *adminCommands) er
 	if err != nil {
 		return err
 	}
-	return admin.withExisting(ctx, func(s *people.Service) error {
+	return admin.withPeople(ctx, func(s *people.Service) error {
 		return report(s.ResetPassword(ctx, c.Email, password), "the password is set, and their browser sessions have ended")
 	})
 }
@@ -81,7 +77,7 @@ type createKeyCommand struct {
 }
 
 func (c *createKeyCommand) Run(ctx context.Context, admin *adminCommands) error {
-	return admin.withExisting(ctx, func(s *people.Service) error {
+	return admin.withPeople(ctx, func(s *people.Service) error {
 		by, err := s.ActAs(ctx, c.Email)
 		if err != nil {
 			return err
@@ -105,7 +101,7 @@ type linkIdentityCommand struct {
 }
 
 func (c *linkIdentityCommand) Run(ctx context.Context, admin *adminCommands) error {
-	return admin.withExisting(ctx, func(s *people.Service) error {
+	return admin.withPeople(ctx, func(s *people.Service) error {
 		err := s.LinkIdentity(ctx, people.Shell, people.LinkRequest{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Scopes: c.Scope})
 		return report(err, "linked")
 	})
@@ -113,13 +109,38 @@ func (c *linkIdentityCommand) Run(ctx context.Context, admin *adminCommands) err
 
 type notifySecretCommand struct{}
 
-func (notifySecretCommand) Run(admin *adminCommands) error {
-	if err := admin.CheckExists(); err != nil {
+func (notifySecretCommand) Run(ctx context.Context, admin *adminCommands) error {
+	return admin.WithExisting(ctx, func(s *store.Store) error {
+		key, err := admin.MasterKey(ctx, s)
+		if err == nil {
+			_, err = fmt.Println(notice.Secret(key))
+		}
 		return err
-	}
-	key, err := admin.MasterKey()
-	if err == nil {
-		_, err = fmt.Println(notice.Secret(key))
-	}
-	return err
+	})
+}
+
+type backupCommand struct {
+	File string `arg:"" type:"path" help:"A new file."`
+}
+
+func (c *backupCommand) Run(ctx context.Context, admin *adminCommands) error {
+	return report(admin.Data.Backup(ctx, c.File), "backed up to "+c.File+"; it does not hold the master key, and opens only with that")
+}
+
+type copyToCommand struct {
+	URL string `arg:"" help:"The postgres:// URL of an empty database. PGPASSWORD can give its password."`
+}
+
+func (c *copyToCommand) Run(ctx context.Context, admin *adminCommands) error {
+	said := time.Now()
+	err := admin.Data.CopyTo(ctx, c.URL, func(table string, rows int, verified bool) {
+		if verified {
+			say("%s: %s, verified", table, text.Count(rows, "row"))
+		} else if time.Since(said) > 2*time.Second {
+			say("%s: %s so far", table, text.Count(rows, "row"))
+			said = time.Now()
+		}
+	})
+	return report(err, "copied. start each server with --database-url, and with SWITCHBOARD_SECRET_KEY set to the master key that this folder had.\n"+
+		"never serve from the folder again: it will not learn of what is revoked from now on")
 }

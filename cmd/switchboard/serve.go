@@ -13,11 +13,11 @@ import (
 
 type serveCommand struct {
 	app.Config
-	LogLevel slog.Level `default:"info" help:"debug, info, warn or error. debug logs each request."`
+	app.Logging
 }
 
 func (c *serveCommand) Run(ctx context.Context) (err error) {
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel})))
+	slog.SetDefault(c.Logger(os.Stderr))
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen or SWITCHBOARD_LISTEN", err)
@@ -28,6 +28,11 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
+	leave, err := server.Join(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	if err := server.Greet(ctx, os.Stdout); err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (a *Agent) Serve(r *http.Request, admitted bearer.Visit) (err error) {
 	}
 	if r.Method != http.MethodPost {
 		v.Reply.Header().Set("Allow", http.MethodPost)
-		gate.JSON(v.Reply, http.StatusMethodNotAllowed, gate.Refusal{Error: "method_not_allowed", Description: "POST JSON-RPC here; the agent card is below this URL, at " + CardPath})
+		gate.Refuse(v.Reply, http.StatusMethodNotAllowed, "method_not_allowed", "POST JSON-RPC here; the agent card is below this URL, at "+CardPath)
 		return nil
 	}
 	if v.body, err = v.Reply.ReadBody(r); err != nil {

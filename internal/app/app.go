@@ -4,25 +4,28 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"switchboard/authz"
 	"switchboard/authz/bearer"
 	"switchboard/authz/client"
 	"switchboard/internal/a2a"
+	"switchboard/internal/disk"
 	"switchboard/internal/egress"
 	"switchboard/internal/gate"
 	"switchboard/internal/live"
 	"switchboard/internal/notice"
 	"switchboard/internal/people"
 	"switchboard/internal/queue"
+	"switchboard/internal/replica"
 	"switchboard/internal/secret"
 	"switchboard/internal/site"
 	"switchboard/internal/team"
@@ -39,15 +42,24 @@ import (
 	"switchboard/web/hook"
 )
 
-// Version is set when a release is built.
-var Version = "dev"
+// Version is stamped in by make dist. Without that, it is what Go knows of the source.
+var Version string
+
+func init() {
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "" {
+		Version = cmp.Or(strings.Trim(info.Main.Version, "()"), "devel")
+	}
+}
 
 // App is a server that is ready to serve.
 type App struct {
-	Site    site.Site
-	DataDir string
+	Site site.Site
 
-	lock    *flock.Flock
+	where   string // its data, in words
+	unlock  func() error
+	tls     *tls.Config
+	metrics net.Listener
+	servers *replica.Set
 	store   *store.Store
 	egress  *egress.Guard
 	work    *live.Registry
@@ -88,14 +100,11 @@ func Open(ctx context.Context, cfg Config, listening net.Addr) (_ *App, err erro
 	if a.egress, err = egress.New(cfg.AllowPrivate, roots); err != nil {
 		return nil, flagError("--allow-private", err)
 	}
-	if a.DataDir, err = cfg.dir(); err != nil {
-		return nil, err
+	if a.unlock, err = cfg.lock(); err != nil {
+		return nil, fmt.Errorf("%w; use that one, or give this one its own --data-dir", err)
 	}
-	if a.lock, err = lockFolder(a.DataDir); err != nil {
-		return nil, err
-	}
-	if a.store, err = cfg.OpenStore(ctx); err != nil {
-		return nil, errors.Join(err, a.lock.Unlock())
+	if a.store, err = cfg.open(ctx); err != nil {
+		return nil, errors.Join(err, a.unlock())
 	}
 	if err := a.wire(ctx, cfg); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -104,9 +113,28 @@ func Open(ctx context.Context, cfg Config, listening net.Addr) (_ *App, err erro
 }
 
 func (a *App) wire(ctx context.Context, cfg Config) error {
-	key, err := cfg.MasterKey()
+	key, err := cfg.MasterKey(ctx, a.store)
 	if err != nil {
 		return err
+	}
+	if err := a.store.Migrate(ctx); err != nil {
+		return err
+	}
+	dir, err := cfg.dir()
+	if err != nil {
+		return err
+	}
+	reserve := disk.Reserve{Dir: dir, Bytes: uint64(cfg.KeepFree) << 20}
+	if a.where = "PostgreSQL"; !cfg.onPostgres() {
+		a.where, a.store.Reserve = dir, reserve
+	}
+	if a.tls, err = a.tlsConfig(cfg.TLS, key); err != nil {
+		return err
+	}
+	if cfg.MetricsListen != "" {
+		if a.metrics, err = new(net.ListenConfig).Listen(ctx, "tcp", cfg.MetricsListen); err != nil {
+			return flagError("--metrics-listen", err)
+		}
 	}
 	anonymous, err := gate.NewAnonymous(cfg.LimitAnonymous, cfg.TrustedProxies)
 	if err != nil {
@@ -118,7 +146,8 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	}
 
 	a.reaper = reaper.New(a.store, a.work, a.bells)
-	a.store.Tell(a.reaper.Hear)
+	a.servers = replica.New(a.reaper, a.work, a.bells)
+	a.store.Tell(a.servers.Hear)
 	a.reaper.Retention = reaper.Retention{Todos: time.Duration(cfg.KeepTodos), Audit: time.Duration(cfg.KeepAudit)}
 	a.people = people.NewService(a.store)
 	if a.people.Policy, err = cfg.signInPolicy(); err != nil {
@@ -136,7 +165,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	}
 	vends := vend.NewService(a.store, a.upstreams, a.relay)
 	members := &team.Service{Store: a.store, Upstreams: a.upstreams}
-	queues := queue.NewService(a.store, a.bells, a.vault)
+	queues := queue.NewService(a.store, a.bells, a.servers, a.vault)
 	a.queues, a.vault.Connected = queues, func(ctx context.Context, personID string) error { return queues.Check(ctx, personID) }
 	webhooks := webhook.NewService(a.store, queues, key)
 	clients, err := a.clients(ctx, cfg)
@@ -156,22 +185,24 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 		AccessTokenTTL: time.Duration(cfg.AccessTokenTTL),
 		RefreshGrace:   time.Duration(cfg.RefreshGrace), GraceClients: cfg.RefreshGraceClients,
 	})
+	spool := gate.NewSpool(dir, queue.MaxRequest, reserve.AdmitRoutine)
 	a.door = &bearer.Door{
-		Guard: a.guard, Work: a.work, Origins: origins, Calls: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"), Notes: gate.NewLimiter(0.5, "notes"),
+		Guard: a.guard, Spool: spool, Work: a.work, Origins: origins, Calls: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"), Notes: gate.NewLimiter(0.5, "notes"),
 	}
-	a.mount = mcpmount.New(mcpmount.Config{Door: a.door, Queue: queues, Relay: a.relay, Key: key, Version: Version})
+	a.mount = mcpmount.New(mcpmount.Config{Door: a.door, Queue: queues, Relay: a.relay, Key: key, Tell: a.servers.Hear, Version: Version})
 	a.agent = a2a.New(a.door, queues, Version)
 	a.hooks = hook.New(hook.Config{
-		Webhooks: webhooks, Anonymous: anonymous, SpoolDir: a.DataDir, Calls: gate.NewLimiter(cfg.LimitCalls, "deliveries to this webhook"),
+		Webhooks: webhooks, Anonymous: anonymous, Spool: gate.NewSpool(dir, queue.MaxDelivery, reserve.AdmitIntake),
+		Calls: gate.NewLimiter(cfg.LimitCalls, "deliveries to this webhook"),
 	})
 	a.api = api.New(api.Config{
-		Guard: a.guard, People: a.people, Vend: vends, Queue: queues, Work: a.work, Version: Version,
+		Guard: a.guard, People: a.people, Vend: vends, Queue: queues, Servers: a.servers, Spool: spool, Version: Version,
 		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: members, Webhooks: webhooks,
 		Calls: gate.NewLimiter(cfg.LimitCalls, "requests with this credential"),
 	})
 	a.console, err = web.New(web.Config{
 		Site: a.Site, Key: key, People: a.people, Vend: vends, Queue: queues, Clients: clients,
-		Authz: a.authz, Issuers: issuers, Work: a.work, Anonymous: anonymous,
+		Authz: a.authz, Issuers: issuers, Servers: a.servers, Anonymous: anonymous,
 		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: members, SignOn: signOn, Webhooks: webhooks,
 	})
 	return err
@@ -210,5 +241,8 @@ func (a *App) clients(ctx context.Context, cfg Config) (*client.Service, error) 
 // Close releases the database.
 func (a *App) Close() error {
 	a.egress.Close()
-	return errors.Join(a.store.Close(), a.lock.Unlock())
+	if a.metrics != nil {
+		_ = a.metrics.Close() // Serve may have closed it
+	}
+	return errors.Join(a.store.Close(), a.unlock())
 }

@@ -19,6 +19,9 @@ type Config struct {
 	Data
 	Listen  string `default:"127.0.0.1:8080" help:"Address to listen on."`
 	BaseURL string `name:"base-url" placeholder:"URL" help:"The public URL, which may have a path. Plain http only on loopback. Default: http:// and the listen address."`
+	TLS
+	MetricsListen string `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address, with no authentication."`
+	KeepFree      uint32 `default:"128" placeholder:"MIB" help:"Stop taking new work when the data folder's disk has only this much left. Default: 128."`
 
 	AccessTokenTTL      text.Duration `name:"access-token-ttl" default:"1h" help:"Lifetime of an access token."`
 	RefreshGrace        text.Duration `default:"10m" help:"How long the named clients may reuse a rotated refresh token."`
@@ -96,7 +99,11 @@ func (c Config) site(listening net.Addr) (site.Site, error) {
 		return site.Site{}, fmt.Errorf("--listen %s can be reached from other machines, so --base-url must give the URL that clients use, "+
 			"such as https://switchboard.example.com", c.Listen)
 	}
-	return site.Parse("http://" + net.JoinHostPort(host, port))
+	scheme := "http://"
+	if c.on() {
+		scheme = "https://"
+	}
+	return site.Parse(scheme + net.JoinHostPort(host, port))
 }
 
 func (c Config) origins() ([]string, error) {

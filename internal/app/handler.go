@@ -1,11 +1,9 @@
 package app
 
 import (
-	"log/slog"
 	"net/http"
 	"strings"
 
-	"github.com/felixge/httpsnoop"
 	"github.com/rs/cors"
 
 	"switchboard/authz/bearer"
@@ -16,12 +14,17 @@ import (
 func (a *App) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, r := range a.routes() {
-		mux.Handle(r.pattern, logged(r.pattern, http.MaxBytesHandler(r.handler, r.maxBody)))
+		mux.Handle(r.pattern, http.MaxBytesHandler(a.observed(r.handler), r.maxBody))
 	}
 	base := a.Site.BasePath
+	// A browser would hold every other program on localhost to it.
+	strict := a.Site.Secure() && !strings.HasPrefix(a.Site.Origin+":", "https://localhost:")
 	below := http.StripPrefix(base, mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if strict {
+			w.Header().Set("Strict-Transport-Security", "max-age=31536000")
+		}
 		switch {
 		case r.URL.Path == base:
 			http.Redirect(w, r, base+"/", http.StatusSeeOther)
@@ -30,19 +33,6 @@ func (a *App) handler() http.Handler {
 		default:
 			mux.ServeHTTP(w, r)
 		}
-	})
-}
-
-// logged logs each request at debug level. It gives the route and never the URL, whose query
-// can hold a secret.
-func logged(pattern string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !slog.Default().Enabled(r.Context(), slog.LevelDebug) {
-			next.ServeHTTP(w, r)
-			return
-		}
-		m := httpsnoop.CaptureMetrics(next, w, r)
-		slog.DebugContext(r.Context(), "request", "method", r.Method, "route", pattern, "status", m.Code, "took", m.Duration)
 	})
 }
 
@@ -65,7 +55,7 @@ func anyOrigin(method string, next http.HandlerFunc) http.Handler {
 			return
 		}
 		w.Header().Set("Allow", method)
-		gate.JSON(w, http.StatusMethodNotAllowed, gate.Refusal{Error: "invalid_request", Description: "Use " + method + "."})
+		gate.Refuse(w, http.StatusMethodNotAllowed, "invalid_request", "Use "+method+".")
 	}))
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"switchboard/authz"
 	"switchboard/internal/a2a"
-	"switchboard/internal/fault"
 	"switchboard/internal/gate"
 	"switchboard/internal/queue"
 	"switchboard/internal/site"
@@ -27,7 +26,8 @@ func (a *App) routes() []route {
 	mount, agent := a.endpoints(site.MountPrefix, a.mount.Serve), a.endpoints(site.A2APrefix, a.agent.Serve)
 	const none, form, oauth = 0, web.MaxForm, authz.MaxBody
 	routes := []route{
-		{"GET /healthz", none, http.HandlerFunc(a.health)},
+		{"GET /healthz", none, http.HandlerFunc(alive)},
+		{"GET /readyz", none, http.HandlerFunc(a.ready)},
 
 		{"GET " + site.AuthorizePath, none, public(ui.Authorize)},
 		{site.RegisterPath, oauth, anyOrigin(http.MethodPost, a.authz.Register)},
@@ -169,14 +169,4 @@ func (a *App) clientDocument(w http.ResponseWriter, r *http.Request) {
 	} else {
 		http.NotFound(w, r)
 	}
-}
-
-func (a *App) health(w http.ResponseWriter, r *http.Request) {
-	if err := a.store.Ping(r.Context()); err != nil {
-		f := fault.Public(r.Context(), err)
-		f.SetRetryAfter(w.Header())
-		http.Error(w, f.Message, f.Code.Status())
-		return
-	}
-	_, _ = w.Write([]byte("ok\n")) // a caller that has gone needs no answer
 }

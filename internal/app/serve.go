@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"switchboard/internal/gate"
+	"switchboard/internal/metrics"
 	"switchboard/internal/people"
 	"switchboard/internal/text"
 	"switchboard/web/view"
@@ -30,7 +33,7 @@ func (a *App) Greet(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	greeting := fmt.Sprintf("switchboard is at %s, with its data in %s\n", a.Site, a.DataDir)
+	greeting := fmt.Sprintf("switchboard is at %s, with its data in %s\n", a.Site, a.where)
 	if before != "" && before != a.Site.String() {
 		greeting += fmt.Sprintf("\nthe base URL has changed: it was %s. update what still has the old one:\n"+
 			"  - each MCP client: replace %[1]s with %s in its URL, and connect again if it asks\n"+
@@ -45,17 +48,34 @@ func (a *App) Greet(ctx context.Context, out io.Writer) error {
 	return err
 }
 
+// Join makes the server one of the replicas, if its database can have any, until leave is called.
+func (a *App) Join(ctx context.Context) (leave func(), _ error) {
+	if bus := a.store.Bus(); bus != nil {
+		return a.servers.Join(ctx, bus)
+	}
+	return func() {}, nil
+}
+
+func newServer(handler http.Handler) *http.Server {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      2 * time.Minute, // an endpoint moves it with each write
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	new(gate.Strangers).Watch(server)
+	return server
+}
+
 // Serve answers on the listener until ctx is done. It then cuts the streams, whose clients
 // reconnect, and lets the other requests finish.
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler:           a.handler(),
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      2 * time.Minute, // a mount moves it with each write
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    128 << 10,
-		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	server := newServer(a.handler())
+	if a.tls != nil {
+		listener = tls.NewListener(listener, a.tls)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -72,6 +92,12 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 			failure = err
 		}
 	})
+	if a.metrics != nil {
+		gauges := newServer(metrics.Handler(metrics.Gauges{Streams: a.work.OpenStreams, Totals: a.store.Totals}))
+		defer gauges.Close()
+		go gauges.Serve(a.metrics) //nolint:errcheck // it ends by being closed
+		slog.InfoContext(ctx, "metrics", "listen", a.metrics.Addr().String())
+	}
 	<-ctx.Done()
 
 	a.work.Drain()

@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	e2e.RemoveBinary()
+	e2e.CleanUp()
 	os.Exit(code)
 }
 

@@ -7,9 +7,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"switchboard/internal/e2e/programs"
 )
 
 var buildDir string
@@ -31,25 +34,43 @@ func Binary(t testing.TB) string {
 	return Must(build())(t)
 }
 
-// RemoveBinary deletes what Binary built. It is for TestMain.
-func RemoveBinary() {
+// CleanUp removes what the tests shared. It is for TestMain.
+func CleanUp() {
+	programs.RemoveCluster()
 	if buildDir != "" {
 		_ = os.RemoveAll(buildDir) // it is in the system's temporary folder anyway
 	}
 }
 
-var servingLine = regexp.MustCompile(`msg=serving listen=(\S+) base_url=(\S+)`)
+var servingLine = regexp.MustCompile(`msg\W+serving\W+listen\W+([^\s"]+)\W+base_url\W+([^\s"]+)`)
 
 // StartBinary runs the real program, on a loopback port, with the flags of serve.
 func StartBinary(t testing.TB, flags ...string) *Server {
 	t.Helper()
-	s := newServer(t)
+	return newServer(t, anyDatabase(t)).startBinary(Binary(t), flags)
+}
+
+// StartReplica runs the real program on a PostgreSQL database, which others may share.
+func StartReplica(t testing.TB, databaseURL string, flags ...string) *Server {
+	t.Helper()
+	return newServer(t, databaseURL).startBinary(Binary(t), flags)
+}
+
+// Kill ends the real program with SIGKILL.
+func (s *Server) Kill() {
+	s.stop = nil
+	s.kill()
+}
+
+func (s *Server) startBinary(program string, flags []string) *Server {
+	t := s.T
 	s.launch = func(flags []string) func() {
 		seen := len(s.Output.String())
-		cmd := exec.Command(Binary(t), append([]string{"serve", "--data-dir", s.Dir, "--listen", s.Addr}, flags...)...)
+		cmd := exec.Command(program, slices.Concat([]string{"serve", "--listen", s.Addr}, s.dataFlags(), flags)...)
 		cmd.Stdout, cmd.Stderr = s.Output, s.Output
 		Check(t, cmd.Start())
 		s.PID = cmd.Process.Pid
+		s.kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() } // which reports the signal
 		s.stop = func() { Check(t, errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait())) }
 		Eventually(t, "the server's start", func() bool {
 			line := servingLine.FindStringSubmatch(s.Output.String()[seen:])
@@ -80,4 +101,10 @@ func Run(t testing.TB, stdin string, args ...string) Outcome {
 		t.Fatal(err)
 	}
 	return Outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// RunAdmin runs an admin command on the server's database.
+func (s *Server) RunAdmin(stdin string, args ...string) Outcome {
+	s.T.Helper()
+	return Run(s.T, stdin, slices.Concat([]string{"admin"}, s.dataFlags(), args)...)
 }

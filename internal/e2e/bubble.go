@@ -14,8 +14,10 @@ import (
 // stands still while a socket is open.
 func InBubble(t *testing.T, flags []string, test func(*testing.T, *Server)) {
 	t.Helper()
+	database := anyDatabase(t)
 	synctest.Test(t, func(t *testing.T) {
-		s := newServer(t)
+		s := newServer(t, database)
+		s.frozen = true
 		s.launch = func(flags []string) func() {
 			pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 			s.HTTP.Transport = &http.Transport{DialContext: pipes.dial}

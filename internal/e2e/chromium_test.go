@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"switchboard/internal/e2e/programs"
+
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -25,7 +27,7 @@ type tab struct {
 // newTab starts Chromium. The test fails if a page throws, or trips its own content policy.
 func newTab(t *testing.T) tab {
 	t.Helper()
-	path := Chromium.Need(t)
+	path := programs.Chromium.Need(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 800), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))

@@ -44,7 +44,7 @@ func TestCommandLine(t *testing.T) {
 				return err
 			}
 			env.Vars = append(env.Vars, "PATH="+bin+string(os.PathListSeparator)+env.Getenv("PATH"), "HOME="+env.WorkDir, "XDG_CONFIG_HOME="+env.WorkDir,
-				"URL="+term.URL, "API_KEY="+term.owner.APIKey, "DATA="+term.Dir, "DOWN=http://"+closed.Addr().String())
+				"URL="+term.URL, "API_KEY="+term.owner.APIKey, "DATA="+term.Dir, "SWITCHBOARD_DATABASE_URL="+term.Database, "DOWN=http://"+closed.Addr().String())
 			return closed.Close()
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

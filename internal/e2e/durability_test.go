@@ -38,7 +38,7 @@ func TestNoSecretIsStoredOrLogged(t *testing.T) {
 	}
 	search := func() {
 		t.Helper()
-		var stored string
+		stored := s.stored()
 		for _, file := range Must(os.ReadDir(s.Dir))(t) {
 			stored += string(Must(os.ReadFile(filepath.Join(s.Dir, file.Name())))(t))
 			Equal(t, file.Name()+"'s mode", Must(file.Info())(t).Mode().Perm(), 0o600)
@@ -114,9 +114,8 @@ func TestEverySecurityRelevantActIsAudited(t *testing.T) {
 	for _, action := range []string{"/disconnect", "/rotate-key", "/revoke", "/logout"} {
 		w.owner.Submit(page, action).Want(http.StatusOK)
 	}
-	var kinds string
-	Check(t, w.DB().QueryRow(`SELECT GROUP_CONCAT(kind || IIF(endpoint = $1, '*', ''), ' ' ORDER BY id) FROM audit`, w.endpoint.Slug).Scan(&kinds))
-	Equal(t, "the trail, with * for the endpoint that is gone", strings.Fields(kinds), []string{
+	kinds := w.column(`SELECT kind || CASE WHEN endpoint = $1 THEN '*' ELSE '' END FROM audit ORDER BY id`, w.endpoint.Slug)
+	Equal(t, "the trail, with * for the endpoint that is gone", kinds, []string{
 		"person.added", "api_credential.created", "session.started", "endpoint.vended*", "client.registered", "grant.approved*", "token.issued*",
 		"token.refreshed*", "grant.denied*", "grant.ended*", "endpoint.key_rotated*", "endpoint.revoked*", "session.ended",
 	})
@@ -143,7 +142,7 @@ func TestServeRefusesUnsafeOrBadFlags(t *testing.T) {
 
 func TestSecondServerOnOneFolderRefusesToStart(t *testing.T) {
 	t.Parallel()
-	s := StartBinary(t)
+	s := newServer(t, "").startBinary(Binary(t), nil)
 	second := Run(t, "", "serve", "--data-dir", s.Dir, "--listen", "127.0.0.1:0")
 	Equal(t, "the exit code", second.Code, 1)
 	Contains(t, second.Stderr, "another switchboard is serving from "+s.Dir)

@@ -233,7 +233,7 @@ func TestOnlyAnAdminLinksAnIdentityAndOnlyOnce(t *testing.T) {
 
 	f.admin.Submit(f.admin.Open("/ui/identities"), "/revoke").Want(http.StatusOK, "nothing is linked")
 	f.me(f.issuer.sign(f.claims())).Want(http.StatusUnauthorized)
-	linked := Run(t, "", "admin", "--data-dir", f.Dir, "link-identity", f.owner.Email, "--issuer", f.issuer.Issuer(), "--subject", ciSubject, "--scope", "todos:read")
+	linked := f.RunAdmin("", "link-identity", f.owner.Email, "--issuer", f.issuer.Issuer(), "--subject", ciSubject, "--scope", "todos:read")
 	Equal(t, "the command's outcome", linked, Outcome{Stderr: "linked\n"})
 	f.me(f.issuer.sign(f.claims())).Want(http.StatusOK)
 }

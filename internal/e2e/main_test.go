@@ -3,9 +3,9 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
+	"switchboard/internal/app"
 	"switchboard/web/api"
 )
 
@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	code := m.Run()
-	RemoveBinary()
+	CleanUp()
 	os.Exit(code)
 }
 
@@ -65,10 +65,36 @@ func (w world) connect() (*Client, Tokens) {
 
 // trail lists the audit entries of one kind, oldest first, as "actor | detail | count".
 func (s *Server) trail(kind string) []string {
-	var lines string
-	Check(s.T, s.DB().QueryRow(`SELECT COALESCE(GROUP_CONCAT(actor || ' | ' || detail || ' | ' || count, char(10) ORDER BY id), '')
-		FROM audit WHERE kind = $1`, kind).Scan(&lines))
-	return strings.FieldsFunc(lines, func(r rune) bool { return r == '\n' })
+	return s.column(`SELECT actor || ' | ' || detail || ' | ' || count FROM audit WHERE kind = $1 ORDER BY id`, kind)
+}
+
+// column returns the texts that a query gives.
+func (s *Server) column(query string, args ...any) []string {
+	s.T.Helper()
+	rows, texts := Must(s.DB().Query(query, args...))(s.T), []string{}
+	defer rows.Close()
+	for rows.Next() {
+		texts = append(texts, "")
+		Check(s.T, rows.Scan(&texts[len(texts)-1]))
+	}
+	Check(s.T, rows.Err())
+	return texts
+}
+
+// either picks the SQL for the server's database.
+func (s *Server) either(sqlite, postgres string) string {
+	if s.Database == "" {
+		return sqlite
+	}
+	return postgres
+}
+
+// breakWrites makes an INSERT or an UPDATE on the table fail, until mend is called.
+func (s *Server) breakWrites(kind, table string) (mend func()) {
+	Must(s.DB().Exec(s.either(`CREATE TRIGGER broken BEFORE `+kind+` ON `+table+` BEGIN SELECT RAISE(ABORT, 'broken'); END`,
+		`CREATE FUNCTION broken() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''broken''; END';
+		CREATE TRIGGER broken BEFORE `+kind+` ON `+table+` FOR EACH ROW EXECUTE FUNCTION broken()`)))(s.T)
+	return func() { Must(s.DB().Exec(s.either(`DROP TRIGGER broken`, `DROP FUNCTION broken CASCADE`)))(s.T) }
 }
 
 // clients counts those that were stored since the start.
@@ -76,8 +102,13 @@ func (s *Server) clients() int {
 	return s.Count(`SELECT COUNT(*) FROM clients WHERE kind <> 'built-in'`)
 }
 
-// stored is all that is in the database's files.
+// stored is all that is in the database's files or, on PostgreSQL, in a backup of it.
 func (s *Server) stored() (all string) {
+	if s.Database != "" {
+		path := filepath.Join(s.T.TempDir(), "backup")
+		Check(s.T, app.Data{DatabaseURL: s.Database}.Backup(s.T.Context(), path))
+		return string(Must(os.ReadFile(path))(s.T))
+	}
 	for _, name := range Must(filepath.Glob(filepath.Join(s.Dir, "switchboard.db*")))(s.T) {
 		all += string(Must(os.ReadFile(name))(s.T))
 	}

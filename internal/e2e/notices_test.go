@@ -51,7 +51,7 @@ func (w world) reuseToken() {
 func TestEachEventThatNeedsAPersonIsPostedAndSigned(t *testing.T) {
 	r := newReceiver(t)
 	w := withProvider(newRelayWorld(t, Modern, "--notify-url", r.URL))
-	verifier := Must(standardwebhooks.NewWebhook(strings.TrimSpace(Run(t, "", "admin", "--data-dir", w.Dir, "notify-secret").Stdout)))(t)
+	verifier := Must(standardwebhooks.NewWebhook(strings.TrimSpace(w.RunAdmin("", "notify-secret").Stdout)))(t)
 	expect := func(kind string, words ...string) {
 		t.Helper()
 		p := Receive(t, kind, r.posts)

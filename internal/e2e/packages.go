@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"testing"
 
+	"switchboard/internal/e2e/programs"
+
 	"github.com/gofrs/flock"
 )
 
 // NeedPackages installs what the package.json in the folder pins, unless it is there already.
 func NeedPackages(t testing.TB, dir string) {
 	t.Helper()
-	Node.Need(t)
+	programs.Node.Need(t)
 	in := func(name string) string { return filepath.Join(dir, name) }
 	lock := flock.New(in("install.lock")) // the tests of two Go packages run at once
 	Check(t, lock.Lock())

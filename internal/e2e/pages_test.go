@@ -67,7 +67,7 @@ func TestAPIVendsAsPeopleType(t *testing.T) {
 			`{` + rest + `,"tll":"1h"}`:         `"field":"tll"`,
 			`{"name":"bot","verbs":["read"]}`:   "queues",
 			`{` + rest:                          "JSON",
-			strings.Repeat("[", 20_000) + "]]]": "depth",
+			strings.Repeat("[", 20_000) + "]]]": "nested more than",
 		} {
 			problem := vend(body).Want(http.StatusBadRequest, `"code":"validation_error"`, want)
 			Equal(t, "the type", problem.Header.Get("Content-Type"), "application/problem+json")

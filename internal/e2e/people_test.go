@@ -154,7 +154,7 @@ func TestAdminCommandsWorkBesideTheServer(t *testing.T) {
 	t.Parallel()
 	s := StartBinary(t)
 	admin := func(stdin string, args ...string) Outcome {
-		return Run(t, stdin, append([]string{"admin", "--data-dir", s.Dir}, args...)...)
+		return s.RunAdmin(stdin, args...)
 	}
 	fails := func(got Outcome, cause string) {
 		t.Helper()

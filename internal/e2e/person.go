@@ -15,6 +15,7 @@ import (
 	"switchboard/internal/people"
 	"switchboard/internal/text"
 	"switchboard/internal/upstream"
+	"switchboard/store"
 	"switchboard/web/api"
 )
 
@@ -117,9 +118,10 @@ func (p *Person) NewAPIKey(scopes ...people.Scope) (key string) {
 }
 
 func (s *Server) withPeople(act func(*people.Service)) {
-	store := Must(app.Data{DataDir: s.Dir}.OpenStore(s.T.Context()))(s.T)
-	defer func() { Check(s.T, store.Close()) }()
-	act(people.NewService(store))
+	Check(s.T, app.Data{DataDir: s.Dir, DatabaseURL: s.Database}.WithStore(s.T.Context(), func(db *store.Store) error {
+		act(people.NewService(db))
+		return nil
+	}))
 }
 
 // API calls the operator API with the person's key.

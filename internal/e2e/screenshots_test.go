@@ -226,8 +226,8 @@ func TestBrowserEveryPageFitsItsScreenWhenFull(t *testing.T) {
 	}
 	Must(w.DB().Exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
 		INSERT INTO todos (id, person_id, queue, title, folded_title, state, attempts, pushed_by, worked_by, payload_size, payload_json, result_size, result_json, created_at, updated_at)
-		SELECT printf('%026d', i), person_id, name, 'push example/app main: change ' || i, 'push example/app main: change ' || i,
-			CASE WHEN i % 11 = 0 THEN 'failed' WHEN i % 3 = 0 THEN 'pending' ELSE 'done' END, 1, 'test', $2, 0, 0, 0, 0, $3 + i * 60, $3 + i * 60
+		SELECT '000000000000' || CAST(10000000000000 + i AS TEXT), person_id, name, 'push example/app main: change ' || i, 'push example/app main: change ' || i,
+			CASE WHEN i % 11 = 0 THEN 'failed' WHEN i % 3 = 0 THEN 'pending' ELSE 'done' END, 1, 'test', $2, 0, FALSE, 0, FALSE, CAST($3 AS BIGINT) + i * 60, CAST($3 AS BIGINT) + i * 60
 		FROM n, queues WHERE name = 'ci'`, todos, w.endpoint.Slug, time.Now().Add(-2*time.Hour).UnixMilli()))(t)
 	for _, state := range []queue.State{queue.Pending, queue.Done, queue.Failed} {
 		Must(w.DB().Exec(`UPDATE queues SET ` + string(state) + ` = (SELECT COUNT(*) FROM todos WHERE queue = name AND state = '` + string(state) + `')`))(t)

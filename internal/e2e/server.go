@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"switchboard/internal/app"
+	"switchboard/internal/e2e/programs"
 )
 
 // patience is how long a test waits for an event before it fails.
@@ -23,24 +24,44 @@ const patience = 30 * time.Second
 
 // Server is a running Switchboard with a data folder of its own.
 type Server struct {
-	T    testing.TB
-	URL  string // the base URL
-	Addr string // where it listens
-	Dir  string
-	PID  int // if it is the binary
+	T        testing.TB
+	URL      string // the base URL
+	Addr     string // where it listens
+	Dir      string
+	Database string // its URL on PostgreSQL, and empty on SQLite
+	PID      int    // if it is the binary
 	// HTTP follows no redirect and keeps no cookie.
 	HTTP *http.Client
 	// Output is what the server printed, with its log if it is the binary.
 	Output *Transcript
 
-	launch func(flags []string) (stop func())
-	stop   func()
+	launch     func(flags []string) (stop func())
+	stop, kill func()
+	frozen     bool // its clock is a bubble's
 }
 
-func newServer(t testing.TB) *Server {
+// SecretKey is the master key of every server on PostgreSQL.
+const SecretKey = "dGhlIG1hc3RlciBrZXkgb2YgdGhlIHRlc3RzIG9ubHk="
+
+// anyDatabase is for a test that runs on either: SQLite, unless the environment asks for PostgreSQL.
+func anyDatabase(t testing.TB) string {
+	if !programs.OnPostgres() {
+		return ""
+	}
+	return programs.SharedCluster(t).Database(t, "")
+}
+
+func (s *Server) dataFlags() []string {
+	if s.Database == "" {
+		return []string{"--data-dir", s.Dir}
+	}
+	return []string{"--data-dir", s.Dir, "--database-url", s.Database, "--secret-key", SecretKey}
+}
+
+func newServer(t testing.TB, database string) *Server {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ExpectContinueTimeout: patience}
 	s := &Server{
-		T: t, Addr: "127.0.0.1:0", Dir: filepath.Join(t.TempDir(), "data"), Output: &Transcript{},
+		T: t, Database: database, Addr: "127.0.0.1:0", Dir: filepath.Join(t.TempDir(), "data"), Output: &Transcript{},
 		HTTP: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}
 	t.Cleanup(s.Stop)
@@ -50,7 +71,11 @@ func newServer(t testing.TB) *Server {
 // Start runs the server in this process, on a loopback port, with the flags of serve.
 func Start(t testing.TB, flags ...string) *Server {
 	t.Helper()
-	s := newServer(t)
+	return newServer(t, anyDatabase(t)).start(flags)
+}
+
+func (s *Server) start(flags []string) *Server {
+	t := s.T
 	s.launch = func(flags []string) func() { return s.serve(Must(net.Listen("tcp", s.Addr))(t), flags) }
 	s.Restart(flags...)
 	return s
@@ -58,16 +83,21 @@ func Start(t testing.TB, flags ...string) *Server {
 
 func (s *Server) serve(listener net.Listener, flags []string) (stop func()) {
 	var cfg app.Config
-	Must(Must(kong.New(&cfg))(s.T).Parse(append([]string{"--data-dir", s.Dir}, flags...)))(s.T)
+	Must(Must(kong.New(&cfg))(s.T).Parse(append(s.dataFlags(), flags...)))(s.T)
 	ctx, cancel := context.WithCancel(context.Background())
 	server := Must(app.Open(ctx, cfg, listener.Addr()))(s.T)
 	s.URL, s.Addr = server.Site.String(), listener.Addr().String()
+	leave := func() {}
+	if !s.frozen { // a socket that is always listening would keep the clock from moving
+		leave = Must(server.Join(ctx))(s.T)
+	}
 	Check(s.T, server.Greet(ctx, s.Output))
 	served := make(chan error)
 	go func() { served <- server.Serve(ctx, listener) }()
 	return func() {
 		cancel()
 		Check(s.T, <-served)
+		leave()
 		Check(s.T, server.Close())
 	}
 }
@@ -91,7 +121,12 @@ func (s *Server) Restart(flags ...string) {
 
 // DB opens the server's database beside it, to look at what is stored or to break it.
 func (s *Server) DB() *sql.DB {
-	db := Must(sql.Open("sqlite", "file:"+filepath.Join(s.Dir, "switchboard.db")+"?_pragma=busy_timeout(5000)"))(s.T)
+	driver, source := "pgx", s.Database
+	if source == "" {
+		driver, source = "sqlite", "file:"+filepath.Join(s.Dir, "switchboard.db")+"?_pragma=busy_timeout(5000)"
+	}
+	db := Must(sql.Open(driver, source))(s.T)
+	db.SetMaxIdleConns(0)
 	s.T.Cleanup(func() { Check(s.T, db.Close()) })
 	return db
 }

@@ -73,7 +73,7 @@ func TestLinkedAccountIsShownAndCanBeUnlinked(t *testing.T) {
 	for _, unlink := range []func(Reply){
 		func(page Reply) { w.owner.Submit(page, "/unlink").Want(http.StatusOK, "unlinked") },
 		func(Reply) {
-			Run(t, Password+"\n", "admin", "--data-dir", w.Dir, "reset-password", w.owner.Email, "--password-stdin")
+			w.RunAdmin(Password+"\n", "reset-password", w.owner.Email, "--password-stdin")
 		},
 	} {
 		page := w.owner.Open(i.visit(w.owner.Browser, w.owner.Open("/ui/account"), "/link", linked).String()).Want(http.StatusOK, "subject-7")
@@ -159,7 +159,7 @@ func TestServerWithoutPasswordsIsSetUpBySigningOn(t *testing.T) {
 	s.Browser().Post(link, Form("email", "a@example.com", "password", Password)).Want(http.StatusForbidden, "passwords are switched off")
 	i.signOn(s, link, account("first", "First@example.com", false)).Want(http.StatusOK, "first@example.com", "people")
 	s.Get(link).Want(http.StatusNotFound)
-	Equal(t, "add-user", Run(t, Password, "admin", "--data-dir", s.Dir, "add-user", "b@example.com", "--password-stdin").Code, 0)
+	Equal(t, "add-user", s.RunAdmin(Password, "add-user", "b@example.com", "--password-stdin").Code, 0)
 	s.tryPassword("b@example.com", Password).Want(http.StatusForbidden, "passwords are switched off")
 	Contains(t, Run(t, "", "serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0", "--no-passwords").Stderr, "need --sso-issuer")
 }

@@ -93,7 +93,7 @@ func TestDisablingEndsEveryWayInAndNoWork(t *testing.T) {
 	f.tryPassword(p.Email, Password).Want(http.StatusForbidden, "disabled")
 	f.tryPassword(p.Email, "wrong").Want(http.StatusBadRequest, "do not match")
 	f.link("another-subject", p.Email).Want(http.StatusForbidden, "disabled")
-	Contains(t, Run(t, "", "admin", "--data-dir", f.Dir, "create-key", p.Email).Stderr, "disabled")
+	Contains(t, f.RunAdmin("", "create-key", p.Email).Stderr, "disabled")
 
 	f.admin.change(p.Email, `{"disabled":false}`).Want(http.StatusNoContent)
 	dead()

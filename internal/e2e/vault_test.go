@@ -38,9 +38,9 @@ func TestRacingCallsRefreshOnce(t *testing.T) {
 func TestRotatedTokenIsNotUsedUnlessItIsStored(t *testing.T) {
 	w := newOAuthWorld(t)
 	agent := w.connected("fake_echo")
-	Must(w.DB().Exec(`CREATE TRIGGER full_disk BEFORE UPDATE ON connections BEGIN SELECT RAISE(ABORT, 'full'); END`))(t)
+	w.breakWrites("UPDATE", "connections")
 	w.provider.kill("access")
-	Contains(t, agent.Try("fake_echo", "").Error, "internal: ")
+	agent.Post("fake_echo", "").Want(http.StatusServiceUnavailable)
 	Equal(t, "token requests", w.tokenRequests(), 2)
 	Lacks(t, w.fake.seen.String(), "upsecret-access-2")
 }

@@ -125,9 +125,9 @@ func TestWebhookRefusalStoresNothingAndTellsTheOwnerWhy(t *testing.T) {
 	w.Get(hook.URL).Want(http.StatusMethodNotAllowed)
 	Lacks(t, w.stored(), "Login fails", hook.Secret)
 
-	Must(w.DB().Exec(`CREATE TRIGGER full BEFORE INSERT ON todos BEGIN SELECT RAISE(ABORT, 'disk full'); END`))(t)
+	mend := w.breakWrites("INSERT", "todos")
 	w.github(hook, "issues", "1", issueOpened).Want(http.StatusServiceUnavailable)
-	Must(w.DB().Exec(`DROP TRIGGER full`))(t)
+	mend()
 	w.github(hook, "issues", "1", issueOpened).made() // no refusal used its id up
 	w.owner.API(http.MethodGet, "/webhooks/"+hook.ID, "").Want(http.StatusOK, `"last_delivery":"issues.opened made a todo"`, `"last_refusal":"payload: is not UTF-8`)
 }

@@ -112,7 +112,9 @@ func TestFourWorkersDrainAThousandTodosThroughAKillAndARestart(t *testing.T) {
 	}
 	for _, statement := range []string{
 		`CREATE TABLE completions (id TEXT)`,
-		`CREATE TRIGGER completed AFTER UPDATE ON todos WHEN new.state = 'done' BEGIN INSERT INTO completions VALUES (new.id); END`,
+		w.either(`CREATE TRIGGER completed AFTER UPDATE ON todos WHEN new.state = 'done' BEGIN INSERT INTO completions VALUES (new.id); END`,
+			`CREATE FUNCTION completed() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO completions VALUES (new.id); RETURN new; END';
+			CREATE TRIGGER completed AFTER UPDATE ON todos FOR EACH ROW WHEN (new.state = 'done') EXECUTE FUNCTION completed()`),
 	} {
 		Must(w.DB().Exec(statement))(t)
 	}
@@ -140,7 +142,8 @@ func TestFourWorkersDrainAThousandTodosThroughAKillAndARestart(t *testing.T) {
 		reach(done)
 	}
 	Equal(t, "completions, and todos completed", []int{w.Count(`SELECT COUNT(*) FROM completions`), w.Count(`SELECT COUNT(DISTINCT id) FROM completions`)}, []int{todos, todos})
-	Equal(t, "results that are their own todo's", w.Count(`SELECT COUNT(*) FROM contents WHERE part = 'result' AND CAST(body AS TEXT) ->> 'id' = todo_id`), todos)
+	Equal(t, "results that are their own todo's", w.Count(`SELECT COUNT(*) FROM contents WHERE part = 'result' AND `+
+		w.either(`CAST(body AS TEXT)`, `convert_from(body, 'UTF8')::json`)+` ->> 'id' = todo_id`), todos)
 	Equal(t, "attempts at the killed worker's", w.Count(`SELECT attempts FROM todos WHERE title = '0'`), 2)
 }
 

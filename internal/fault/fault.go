@@ -79,7 +79,9 @@ func Is(err error, code Code) bool {
 
 // Unreadable is the fault for a request body that could not be read or parsed.
 func Unreadable(err error) *Error {
-	if big, ok := errors.AsType[*http.MaxBytesError](err); ok {
+	if big, ok := errors.AsType[*http.MaxBytesError](err); ok && big.Limit >= 1<<20 {
+		return New(TooLarge, "the request body is over the limit of %d MiB", big.Limit>>20)
+	} else if ok {
 		return New(TooLarge, "the request body is over the limit of %d KiB", big.Limit>>10)
 	}
 	return New(Invalid, "the request body could not be read: %v", err)
@@ -93,7 +95,16 @@ func Public(ctx context.Context, err error) *Error {
 	if !errors.Is(err, context.Canceled) {
 		slog.ErrorContext(ctx, "request failed", "error", err)
 	}
-	return &Error{Code: Internal, Message: "the server could not do this just now; try again shortly", RetryAfter: 2 * time.Second}
+	return ErrUnavailable
+}
+
+// ErrUnavailable is all that a caller learns of a failure of the server's own.
+var ErrUnavailable = &Error{Code: Internal, Message: "the server could not do this just now; try again shortly", RetryAfter: 2 * time.Second}
+
+// IsOutage reports whether err says nothing of the request, but only that the server cannot serve it now.
+func IsOutage(err error) bool {
+	f, public := errors.AsType[*Error](err)
+	return (public && f.Code == Internal && f.RetryAfter > 0) || (!public && err != nil && !errors.Is(err, context.Canceled))
 }
 
 // SetRetryAfter tells an HTTP client when to come back, if coming back can help.

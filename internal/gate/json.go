@@ -3,6 +3,8 @@ package gate
 import (
 	"encoding/json"
 	"net/http"
+
+	"switchboard/internal/metrics"
 )
 
 // Refusal is the body of an error in OAuth's format, which the mounts use too.
@@ -17,4 +19,10 @@ func JSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no answer
+}
+
+// Refuse sends a refusal, and counts it. The code must be a constant.
+func Refuse(w http.ResponseWriter, status int, code, description string) {
+	metrics.Refusals.WithLabelValues(code).Inc()
+	JSON(w, status, Refusal{Error: code, Description: description})
 }

@@ -49,8 +49,8 @@ func (a *Activity) Count(endpointID string) {
 }
 
 // Of returns the calls of each minute, ending with this one.
-func (a *Activity) Of(endpointID string) []int {
-	calls, now := make([]int, ActivityMinutes), thisMinute()
+func (a *Activity) Of(endpointID string) (calls [ActivityMinutes]int) {
+	now := thisMinute()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if ring, ok := a.counts.Peek(endpointID); ok {

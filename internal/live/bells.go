@@ -2,6 +2,8 @@ package live
 
 import (
 	"container/list"
+	"maps"
+	"slices"
 	"sync"
 )
 
@@ -135,14 +137,27 @@ func (b *Bells) RingAll(bell Bell) (heard []Hearer) {
 	return heard
 }
 
-// Listeners counts those of a queue.
-func (b *Bells) Listeners(personID, queue string) (n int) {
+// Listeners counts those of a bell's queue.
+func (b *Bells) Listeners(of Bell) (n Listeners) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, waiting := range b.linesOf(personID, queue) {
-		n += waiting.Len()
+	for role := range n {
+		if waiting := b.lines[line{of.PersonID, of.Queue, Role(role)}]; waiting != nil {
+			n[role] = waiting.Len()
+		}
 	}
 	return n
+}
+
+// Heeded returns a bell with no todo for each queue that has a listener.
+func (b *Bells) Heeded() []Bell {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	queues := map[Bell]bool{}
+	for l := range b.lines {
+		queues[Bell{PersonID: l.personID, Queue: l.queue}] = true
+	}
+	return slices.Collect(maps.Keys(queues))
 }
 
 func (b *Bells) linesOf(personID, queue string) (lines []*list.List) {

@@ -11,7 +11,7 @@ func TestEndingDuringTheLookupIsNotMissed(t *testing.T) {
 	r := NewRegistry()
 	_, ended := r.Open(t.Context(), func() {})
 	_, spared := r.Open(t.Context(), func() {})
-	if err := r.End(t.Context(), []string{"grant"}); err != nil {
+	if err := r.End([]string{"grant"})(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if ended.Bind("endpoint", "grant") || !spared.Bind("endpoint", "key") {
@@ -26,7 +26,7 @@ func TestEndReturnsOnlyOnceTheWorkHasClosed(t *testing.T) {
 		ctx, work := r.Open(t.Context(), func() { interrupted = true })
 		work.Bind("endpoint")
 		returned := make(chan error, 1)
-		go func() { returned <- r.End(t.Context(), []string{"endpoint"}) }()
+		go func() { returned <- r.End([]string{"endpoint"})(t.Context()) }()
 		synctest.Wait()
 		if !errors.Is(context.Cause(ctx), ErrEnded) || !interrupted || len(returned) > 0 {
 			t.Fatalf("cause %v, interrupted %v, returned %v", context.Cause(ctx), interrupted, len(returned) > 0)

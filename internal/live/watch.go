@@ -1,6 +1,8 @@
 package live
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -55,5 +57,15 @@ func (w *Watches) Tell(moves ...Move) {
 			default:
 			}
 		}
+	}
+}
+
+// Stir makes every watcher look at the database, since a move may have been missed.
+func (w *Watches) Stir() {
+	w.mu.Lock()
+	keys := slices.Collect(maps.Keys(w.watchers))
+	w.mu.Unlock()
+	for _, key := range keys {
+		w.Tell(Move{Of: key})
 	}
 }

@@ -16,9 +16,11 @@ const unbound = ""
 // Registry is the set of open work, by the ids that can end it.
 type Registry struct {
 	Activity *Activity
+	Calls    Calls
 
 	mu       sync.Mutex
 	tagged   map[string]map[*Work]struct{}
+	streams  int
 	draining bool
 }
 
@@ -69,7 +71,10 @@ var ErrTimeUp = fmt.Errorf("%w: the stream's time is up", ErrEnded)
 func (w *Work) Stream(until time.Time) {
 	w.registry.mu.Lock()
 	defer w.registry.mu.Unlock()
-	w.stream = true
+	if !w.stream {
+		w.stream = true
+		w.registry.streams++
+	}
 	if w.registry.draining {
 		w.stop(context.Canceled)
 	} else if !until.IsZero() && w.timer == nil {
@@ -84,6 +89,10 @@ func (w *Work) Cut(cause error) { w.cancel(cause) }
 func (w *Work) Close() {
 	w.registry.mu.Lock()
 	w.retag()
+	if w.stream {
+		w.registry.streams--
+	}
+	w.stream = true // so that a late Stream does not count it again
 	if w.timer != nil {
 		w.timer.Stop()
 	}
@@ -113,10 +122,11 @@ func (w *Work) retag(tags ...string) {
 	}
 }
 
-// End cancels all work that depends on one of the ids, and waits until it has closed or ctx is done.
-func (r *Registry) End(ctx context.Context, ids []string) error {
+// End cancels all work that depends on one of the ids. wait returns once that has closed, or its ctx is done.
+func (r *Registry) End(ids []string) (wait func(context.Context) error) {
 	var ended []*Work
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for w := range r.tagged[unbound] {
 		w.missed = append(w.missed, ids...)
 	}
@@ -126,16 +136,57 @@ func (r *Registry) End(ctx context.Context, ids []string) error {
 			ended = append(ended, w)
 		}
 	}
-	r.mu.Unlock()
+	return func(ctx context.Context) error {
+		for _, w := range ended {
+			select {
+			case <-w.closed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	}
+}
 
-	for _, w := range ended {
-		select {
-		case <-w.closed:
-		case <-ctx.Done():
-			return ctx.Err()
+// Doubt is for when an ending may have been missed. It returns the ids that the open work depends on,
+// and cuts with the cause the work that has named none yet.
+func (r *Registry) Doubt(cause error) (ids []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id := range r.tagged {
+		if id != unbound {
+			ids = append(ids, id)
 		}
 	}
-	return nil
+	for w := range r.tagged[unbound] {
+		w.stop(cause)
+	}
+	return ids
+}
+
+// CutAll cuts all work, since nothing can say any more whether it may go on.
+func (r *Registry) CutAll(cause error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, set := range r.tagged {
+		for w := range set {
+			w.stop(cause)
+		}
+	}
+}
+
+// Count returns how much work depends on the id.
+func (r *Registry) Count(id string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.tagged[id])
+}
+
+// OpenStreams counts all the streams.
+func (r *Registry) OpenStreams() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.streams
 }
 
 // Drain cuts every stream, now and from now on, and lets other work finish.

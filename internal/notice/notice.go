@@ -42,6 +42,8 @@ type Pending struct {
 type Store interface {
 	// WarnOfExpiries makes an entry for each endpoint that is about to expire, once.
 	WarnOfExpiries(ctx context.Context, limit int) error
+	// Alone runs work that no other server does at the same time.
+	Alone(ctx context.Context, name string, work func() error) error
 	DueNotices(ctx context.Context, limit int) ([]Pending, error)
 	// SettleNotice deletes the notice, unless there is a time to try again.
 	SettleNotice(ctx context.Context, id string, retryAt time.Time) error
@@ -78,24 +80,42 @@ func (s *Sender) sendDue(ctx context.Context) error {
 	if err := s.Store.WarnOfExpiries(ctx, batch); err != nil {
 		return err
 	}
-	due, err := s.Store.DueNotices(ctx, batch)
-	for _, n := range due {
-		var retryAt time.Time
-		failure := s.post(ctx, n.Entry)
-		if failure != nil && ctx.Err() != nil {
-			return ctx.Err()
-		} else if failure != nil {
-			if n.Attempts < len(retries) {
-				retryAt = time.Now().Add(retries[n.Attempts])
-			}
-			// The URL of a chat webhook is its secret, and the error would quote it.
-			slog.WarnContext(ctx, "the notify URL "+egress.Cause(failure), "notice", n.ID, "will_retry", !retryAt.IsZero())
+	for range batch {
+		due, err := s.Store.DueNotices(ctx, 1)
+		var delivered bool
+		if len(due) > 0 {
+			err = s.Store.Alone(ctx, "notices", func() (err error) {
+				delivered, err = s.sendFirst(ctx)
+				return err
+			})
 		}
-		if err := s.Store.SettleNotice(context.WithoutCancel(ctx), n.ID, retryAt); err != nil || failure != nil {
+		if !delivered {
 			return err // a receiver that is down or busy gets one attempt a tick
 		}
 	}
-	return err
+	return nil
+}
+
+// sendFirst looks again, since another server may have sent what this one saw.
+func (s *Sender) sendFirst(ctx context.Context) (delivered bool, _ error) {
+	due, err := s.Store.DueNotices(ctx, 1)
+	if len(due) == 0 {
+		return false, err
+	}
+	var retryAt time.Time
+	n := due[0]
+	failure := s.post(ctx, n.Entry)
+	if failure != nil && ctx.Err() != nil {
+		return false, ctx.Err()
+	} else if failure != nil {
+		if n.Attempts < len(retries) {
+			retryAt = time.Now().Add(retries[n.Attempts])
+		}
+		// The URL of a chat webhook is its secret, and the error would quote it.
+		slog.WarnContext(ctx, "the notify URL "+egress.Cause(failure), "notice", n.ID, "will_retry", !retryAt.IsZero())
+	}
+	err = s.Store.SettleNotice(context.WithoutCancel(ctx), n.ID, retryAt)
+	return failure == nil && err == nil, err
 }
 
 type message struct {

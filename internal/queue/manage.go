@@ -125,5 +125,5 @@ func (s *Service) TestRing(ctx context.Context, by Caller, name string) ([]live.
 	if err != nil {
 		return nil, err
 	}
-	return s.bells.RingAll(live.Bell{PersonID: by.PersonID, Queue: q.Name}), nil
+	return s.servers.Survey(ctx, live.Survey{Queues: []live.Bell{{PersonID: by.PersonID, Queue: q.Name}}, Ring: true}).Heard, nil
 }

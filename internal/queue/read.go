@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"switchboard/internal/fault"
+	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/text"
 	"switchboard/internal/upstream"
@@ -33,9 +34,7 @@ func (q Queue) Count(state State) int {
 // Queues lists those of a person's queues whose name contains search.
 func (s *Service) Queues(ctx context.Context, personID, search string, page paging.Request) (paging.Page[Queue], error) {
 	queues, err := s.store.Queues(ctx, personID, text.Fold(search), page)
-	for i, q := range queues.Items {
-		queues.Items[i].Listeners = s.bells.Listeners(personID, q.Name)
-	}
+	s.countListeners(ctx, personID, queues.Items)
 	return queues, err
 }
 
@@ -48,9 +47,24 @@ func (s *Service) Queue(ctx context.Context, by Caller, name string) (Queue, err
 	if _, err := by.narrow(name); err != nil {
 		return Queue{}, err
 	}
-	q, err := s.store.Queue(ctx, by.PersonID, name)
-	q.Listeners = s.bells.Listeners(by.PersonID, name)
-	return q, err
+	return s.store.Queue(ctx, by.PersonID, name)
+}
+
+// Listened returns the queue with the count of its listeners.
+func (s *Service) Listened(ctx context.Context, personID string, q Queue) Queue {
+	one := []Queue{q}
+	s.countListeners(ctx, personID, one)
+	return one[0]
+}
+
+func (s *Service) countListeners(ctx context.Context, personID string, queues []Queue) {
+	var survey live.Survey
+	for _, q := range queues {
+		survey.Queues = append(survey.Queues, live.Bell{PersonID: personID, Queue: q.Name})
+	}
+	for i, n := range s.servers.Survey(ctx, survey).Listeners {
+		queues[i].Listeners = n.Total()
+	}
 }
 
 // Existing is Queue for a caller to whom one that was never used is a mistake.

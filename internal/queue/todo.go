@@ -170,15 +170,16 @@ type Store interface {
 
 // Service applies the rules.
 type Service struct {
-	store Store
-	bells *live.Bells
-	vault Vault
-	whole *semaphore.Weighted
+	store   Store
+	bells   *live.Bells
+	servers live.Surveyor
+	vault   Vault
+	whole   *semaphore.Weighted
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, bells *live.Bells, vault Vault) *Service {
-	return &Service{store: store, bells: bells, vault: vault, whole: semaphore.NewWeighted(maxWhole)}
+func NewService(store Store, bells *live.Bells, servers live.Surveyor, vault Vault) *Service {
+	return &Service{store: store, bells: bells, servers: servers, vault: vault, whole: semaphore.NewWeighted(maxWhole)}
 }
 
 func parseID(id string) (string, error) {

@@ -30,14 +30,24 @@ func CheckWritable(path string) error {
 // WriteFile replaces the file with one that only its owner can read. A crash leaves the old
 // content or the new, never a part.
 func WriteFile(path string, data []byte) error {
+	return FillFile(path, func(temporary string) error { return os.WriteFile(temporary, data, 0o600) })
+}
+
+// FillFile is WriteFile for content that fill puts into an empty file.
+func FillFile(path string, fill func(temporary string) error) error {
 	f, err := createBeside(path)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(fill(f.Name()), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	if err := os.Rename(f.Name(), path); err != nil {
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = dir.Sync(), dir.Close() // it makes the new name last; not every system can
+	}
+	return nil
 }

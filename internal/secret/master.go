@@ -6,11 +6,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 
 	"golang.org/x/crypto/chacha20poly1305"
@@ -19,25 +17,23 @@ import (
 // MasterKey is the root of everything that the server seals. It is never in the database.
 type MasterKey [32]byte
 
-// LoadMasterKey reads the key in the file, which it creates on first use.
-func LoadMasterKey(path string) (MasterKey, error) {
-	var key MasterKey
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		_, _ = rand.Read(key[:]) // never fails
-		if err := WriteFile(path, []byte(base64.StdEncoding.EncodeToString(key[:])+"\n")); err != nil {
-			return key, fmt.Errorf("create the master key: %w", err)
-		}
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return key, fmt.Errorf("read the master key: %w", err)
-	}
-	raw, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(raw) != len(key) {
-		return key, fmt.Errorf("%s must hold %d bytes in base64; restore it from a backup", path, len(key))
+// ParseMasterKey reads a key in base64.
+func ParseMasterKey(text string) (MasterKey, error) {
+	raw, err := base64.StdEncoding.DecodeString(strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")))
+	if err != nil || len(raw) != len(MasterKey{}) {
+		return MasterKey{}, errors.New("a master key is 32 bytes in base64, as openssl rand -base64 32 prints")
 	}
 	return MasterKey(raw), nil
 }
+
+// CreateMasterKey writes a new key to the file.
+func CreateMasterKey(path string) (key MasterKey, _ error) {
+	_, _ = rand.Read(key[:]) // never fails
+	return key, WriteFile(path, []byte(base64.StdEncoding.EncodeToString(key[:])+"\n"))
+}
+
+// Check tells this key from any other, and gives nothing of it away.
+func (k MasterKey) Check() string { return hex.EncodeToString(k.Derive("key check")) }
 
 // Derive returns a 32-byte key that is good for one purpose only.
 func (k MasterKey) Derive(purpose string) []byte {

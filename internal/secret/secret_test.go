@@ -34,13 +34,13 @@ func TestSealedValueOpensOnlyAsItWasSealed(t *testing.T) {
 	}
 }
 
-func TestDamagedMasterKeyIsReportedAndNotReplaced(t *testing.T) {
+func TestMasterKeyIsReadAsPeopleSaveIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "master.key")
-	if err := os.WriteFile(path, []byte("damaged"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	_, err := LoadMasterKey(path)
-	if kept, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), path) || string(kept) != "damaged" {
-		t.Fatalf("error %v; the file holds %q", err, kept)
+	made, err := CreateMasterKey(path)
+	saved, _ := os.ReadFile(path)
+	for text, good := range map[string]bool{string(saved): true, "\ufeff " + strings.TrimSpace(string(saved)) + "\r\n": true, string(saved[4:]): false, "": false} {
+		if key, parseErr := ParseMasterKey(text); err != nil || (parseErr == nil) != good || (key == made) != good {
+			t.Errorf("%q: %v, %v", text, err, parseErr)
+		}
 	}
 }

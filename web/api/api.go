@@ -3,8 +3,11 @@
 package api
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -34,8 +37,9 @@ type Config struct {
 	People  *people.Service
 	Vend    *vend.Service
 	Queue   *queue.Service
-	Work    *live.Registry
+	Servers live.Surveyor
 	Calls   *gate.Limiter // by credential
+	Spool   *gate.Spool
 	Version string
 
 	Upstreams *upstream.Service
@@ -100,9 +104,15 @@ type callKey struct{}
 func add[In, Out any](a *api, op operation, handle func(context.Context, people.Actor, *In) (*Out, error)) {
 	guard := func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		r.Body = text.WithoutBOM(r.Body)
+		body := a.Spool.Of(r)
+		defer body.Release()
 		by, err := a.admit(r, op.scopes)
-		if short, ok := errors.AsType[*people.ScopeError](err); ok {
+		short, lacksScope := errors.AsType[*people.ScopeError](err)
+		if (err == nil || lacksScope) && r.ContentLength != 0 {
+			whole, unread := body.JSON()
+			r.Body, err = text.WithoutBOM(io.NopCloser(bytes.NewReader(whole))), cmp.Or(err, unread)
+		}
+		if lacksScope {
 			short.Needs = people.InOrder(slices.Concat(short.Needs, scopesOfInput[In](a, by, r)))
 		}
 		if err != nil {

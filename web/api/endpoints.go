@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/text"
@@ -140,7 +141,10 @@ func (a *api) listEndpoints(ctx context.Context, by people.Actor, in *endpointsI
 	if in.VendedByMe {
 		f.VendedBy = by.CredentialID
 	}
-	return page(in.Paged, a.endpoint, func(p paging.Request) (paging.Page[vend.Endpoint], error) { return a.Vend.Endpoints(ctx, by, f, p) })
+	return page(in.Paged, func(e Endpoint) Endpoint { return e }, func(p paging.Request) (paging.Page[Endpoint], error) {
+		found, err := a.Vend.Endpoints(ctx, by, f, p)
+		return paging.Page[Endpoint]{Items: a.inUse(ctx, found.Items...), Next: found.Next}, err
+	})
 }
 
 func (a *api) revokeByKey(ctx context.Context, by people.Actor, in *struct{ Body LeakedKey }) (*reply[Revoked], error) {
@@ -149,14 +153,14 @@ func (a *api) revokeByKey(ctx context.Context, by people.Actor, in *struct{ Body
 }
 
 func (a *api) withKey(e vend.Endpoint, key string, err error) (*reply[Endpoint], error) {
-	out := a.endpoint(e)
+	out := a.endpoint(e, live.Usage{})
 	out.Key = key
 	return &reply[Endpoint]{out}, err
 }
 
 func (a *api) getEndpoint(ctx context.Context, by people.Actor, in *slugPath) (*reply[Endpoint], error) {
 	e, err := a.Vend.Endpoint(ctx, by, in.Slug)
-	return &reply[Endpoint]{a.endpoint(e)}, err
+	return &reply[Endpoint]{a.inUse(ctx, e)[0]}, err
 }
 
 type endedPath struct {
@@ -176,7 +180,14 @@ func (a *api) revoke(ctx context.Context, by people.Actor, in *slugPath) (*struc
 	return &struct{}{}, a.Vend.Revoke(ctx, by, in.Slug)
 }
 
-func (a *api) endpoint(e vend.Endpoint) Endpoint {
+func (a *api) inUse(ctx context.Context, endpoints ...vend.Endpoint) (out []Endpoint) {
+	for i, usage := range vend.UsageOf(ctx, a.Servers, endpoints...) {
+		out = append(out, a.endpoint(endpoints[i], usage))
+	}
+	return out
+}
+
+func (a *api) endpoint(e vend.Endpoint, usage live.Usage) Endpoint {
 	var agent string
 	if e.Scope.Allows(vend.Push) {
 		agent = a.Guard.Site.A2A(e.Mount())
@@ -185,7 +196,7 @@ func (a *api) endpoint(e vend.Endpoint) Endpoint {
 		A2AURL: agent, Slug: e.Slug, Name: e.Name, URL: a.Guard.Site.Mount(e.Mount()), Owner: e.OwnerEmail, Template: e.Template,
 		Queues: orNone(e.Scope.Queues), Verbs: orNone(e.Scope.Verbs), Upstreams: orNone(e.Scope.Upstreams),
 		CreatedAt: e.CreatedAt.UTC(), ExpiresAt: moment(e.ExpiresAt), HasKey: e.KeyID != "" && !e.KeyRevoked, KeyUsedAt: moment(e.KeyUsedAt),
-		CutOff: e.CutOff, CutOffAt: moment(e.CutOffAt), VendedBy: e.VendedVia, OpenStreams: a.Work.Streams(e.ID), Activity: a.Work.Activity.Of(e.ID),
+		CutOff: e.CutOff, CutOffAt: moment(e.CutOffAt), VendedBy: e.VendedVia, OpenStreams: usage.Streams, Activity: usage.Activity[:],
 	}
 }
 

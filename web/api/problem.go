@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"switchboard/internal/fault"
+	"switchboard/internal/metrics"
 	"switchboard/internal/queue"
 	"switchboard/internal/site"
 	"switchboard/internal/text"
@@ -61,6 +62,7 @@ func newProblem(status int, code, field, detail string) *Problem {
 	if code == string(fault.Invalid) {
 		code = "validation_error"
 	}
+	metrics.Refusals.WithLabelValues(code).Inc()
 	return &Problem{Title: http.StatusText(status), Status: status, Code: code, Field: field, Detail: detail}
 }
 

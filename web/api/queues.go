@@ -89,7 +89,7 @@ type queuePath struct {
 
 func (a *api) getQueue(ctx context.Context, by people.Actor, in *queuePath) (*reply[Queue], error) {
 	q, err := a.Queue.Existing(ctx, queue.AsPerson(by.Person), in.Queue)
-	return &reply[Queue]{counts(q)}, err
+	return &reply[Queue]{counts(a.Queue.Listened(ctx, by.Person.ID, q))}, err
 }
 
 type putQueueIn struct {
@@ -99,7 +99,7 @@ type putQueueIn struct {
 
 func (a *api) putQueue(ctx context.Context, by people.Actor, in *putQueueIn) (*reply[Queue], error) {
 	q, err := a.Queue.SetNeeds(ctx, by, in.Queue, in.Body.Needs)
-	return &reply[Queue]{counts(q)}, err
+	return &reply[Queue]{counts(a.Queue.Listened(ctx, by.Person.ID, q))}, err
 }
 
 func (a *api) ring(ctx context.Context, by people.Actor, in *queuePath) (*reply[Ring], error) {

@@ -16,19 +16,19 @@ type Config struct {
 	Webhooks  *webhook.Service
 	Anonymous *gate.Anonymous
 	Calls     *gate.Limiter // by webhook
-	SpoolDir  string
+	// Spool is the webhooks' own: a signature can be checked only at a body's end, so anyone who knows the URL can send one.
+	Spool *gate.Spool
 }
 
 // Door takes deliveries.
 type Door struct {
 	Config
-	spool *spool
 	notes *gate.Limiter // keeps a flood of refusals from becoming a flood of writes
 }
 
 // New returns the door.
 func New(cfg Config) *Door {
-	return &Door{Config: cfg, spool: newSpool(cfg.SpoolDir), notes: gate.NewLimiter(1, "notes")}
+	return &Door{Config: cfg, notes: gate.NewLimiter(1, "notes")}
 }
 
 type receipt struct {
@@ -39,7 +39,7 @@ type receipt struct {
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
-		gate.JSON(w, http.StatusMethodNotAllowed, gate.Refusal{Error: "method_not_allowed", Description: "this is a webhook: POST to it"})
+		gate.Refuse(w, http.StatusMethodNotAllowed, "method_not_allowed", "this is a webhook: POST to it")
 		return
 	}
 	hook, err := d.Webhooks.Find(r.Context(), r.PathValue("id"))
@@ -59,12 +59,9 @@ func (d *Door) deliver(r *http.Request, hook webhook.Webhook) (webhook.Receipt, 
 	if err := d.Calls.Take(hook.ID + d.Anonymous.Address(r)); err != nil {
 		return webhook.Receipt{}, err
 	}
-	var large int64
-	defer func() { d.spool.memory.Release(large) }()
-	return d.Webhooks.Deliver(r.Context(), hook, r, func() (body []byte, err error) {
-		body, large, err = d.spool.read(r)
-		return body, err
-	})
+	body := d.Spool.Of(r)
+	defer body.Release()
+	return d.Webhooks.Deliver(r.Context(), hook, r, body.Bytes)
 }
 
 func (d *Door) refuse(w http.ResponseWriter, r *http.Request, hook webhook.Webhook, err error) {
@@ -80,5 +77,5 @@ func (d *Door) refuse(w http.ResponseWriter, r *http.Request, hook webhook.Webho
 		}
 	}
 	f.SetRetryAfter(w.Header())
-	gate.JSON(w, f.Code.Status(), gate.Refusal{Error: string(f.Code), Description: f.Error()})
+	gate.Refuse(w, f.Code.Status(), string(f.Code), f.Error())
 }

@@ -9,6 +9,7 @@ import (
 
 	"switchboard/internal/audit"
 	"switchboard/internal/e2e"
+	"switchboard/internal/e2e/programs"
 )
 
 // mcpClient is a third-party MCP client that takes its orders as JSON-RPC on stdio.
@@ -35,7 +36,7 @@ func sdk(major string) func(*testing.T, e2e.Era, string) *program {
 // mcpRemote names the callback port. Left to itself, mcp-remote derives one from the URL and
 // asks whatever listens there and on the next few whether it is another mcp-remote.
 func mcpRemote(t *testing.T, era e2e.Era, mountURL string) *program {
-	args := []string{mountURL, freePort(t)}
+	args := []string{mountURL, programs.FreePort()}
 	if era == e2e.Modern {
 		args = append(args, "--protocol", "auto")
 	}

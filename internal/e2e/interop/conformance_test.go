@@ -17,6 +17,7 @@ import (
 
 	"switchboard/internal/audit"
 	"switchboard/internal/e2e"
+	"switchboard/internal/e2e/programs"
 )
 
 const suite = "node_modules/@modelcontextprotocol/conformance/dist/index.js"
@@ -114,7 +115,7 @@ func TestConformanceOfTheAuthorizationServer(t *testing.T) {
 	for _, era := range e2e.Eras {
 		t.Run(string(era), func(t *testing.T) {
 			w := newWorld(t)
-			port := freePort(t)
+			port := programs.FreePort()
 			client := w.Register("http://127.0.0.1:" + port + "/callback")
 			// One run for both scenarios, since the second works from what the first has fetched.
 			run := start(t, suite, "authorization", "--url", w.URL, "--client-id", client.ID, "--resource", w.endpoint.URL,

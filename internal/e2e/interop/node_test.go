@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -23,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	e2e.RemoveBinary()
+	e2e.CleanUp()
 	os.Exit(code)
 }
 
@@ -72,14 +71,6 @@ func (w world) decide(p *program, decision string) {
 	p.t.Helper()
 	back := w.owner.Submit(w.owner.Open(w.askedFor(p)), "/consent", "decision", decision).Location()
 	w.Get(back.String()).Want(http.StatusOK)
-}
-
-// freePort is for a program that must be told where to listen.
-func freePort(t *testing.T) string {
-	t.Helper()
-	listener := e2e.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	e2e.Check(t, listener.Close())
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // program is a running Node process.

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/e2e"
+	"switchboard/internal/e2e/programs"
 	"switchboard/internal/upstream"
 	"switchboard/web/api"
 )
@@ -58,7 +59,7 @@ func TestEverythingServerOnBothEras(t *testing.T) {
 	}
 	specs := map[string]upstream.Spec{"stdio": {Command: program}}
 	for name, stateless := range map[string]bool{"older": false, "modern": true} {
-		address := "127.0.0.1:" + freePort(t)
+		address := "127.0.0.1:" + programs.FreePort()
 		cmd := exec.CommandContext(t.Context(), program, "-http", address, "-stateless="+strconv.FormatBool(stateless))
 		e2e.Check(t, cmd.Start())
 		t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context kills it

@@ -5,11 +5,11 @@ package main
 import (
 	"fmt"
 
-	"switchboard/internal/e2e"
+	"switchboard/internal/e2e/programs"
 )
 
 func main() {
-	for _, p := range e2e.Programs {
+	for _, p := range programs.All {
 		if p.Path() == "" {
 			fmt.Println("skipped:", p.HowToEnable)
 		}

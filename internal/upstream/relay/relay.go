@@ -19,6 +19,7 @@ import (
 	"switchboard/internal/egress"
 	"switchboard/internal/fault"
 	"switchboard/internal/live"
+	"switchboard/internal/metrics"
 	"switchboard/internal/text"
 	"switchboard/internal/upstream"
 	"switchboard/internal/upstream/vault"
@@ -113,6 +114,7 @@ func (r *Relay) Call(ctx context.Context, c Call) (*mcp.CallToolResult, error) {
 	defer work.Close()
 	result, err := r.call(ctx, work, c)
 
+	metrics.UpstreamCalls.WithLabelValues(c.Pin.Upstream, outcome(result, err)).Observe(time.Since(started).Seconds())
 	holder := "the key"
 	if c.GrantID != "" {
 		holder = "grant " + c.GrantID

@@ -109,7 +109,13 @@ func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connecti
 	case result := <-v.refreshes.DoChan(stale.Sealed, func() (any, error) {
 		v.refreshing.RLock()
 		defer v.refreshing.RUnlock()
-		return v.rotate(context.WithoutCancel(ctx), u, stale)
+		ctx := context.WithoutCancel(ctx)
+		var fresh Credential
+		err := v.store.Alone(ctx, "refresh "+stale.ID, func() (err error) {
+			fresh, err = v.rotate(ctx, u, stale)
+			return err
+		})
+		return fresh, err
 	}):
 		return result.Val.(Credential), result.Err
 	case <-ctx.Done():

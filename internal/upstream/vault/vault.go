@@ -54,6 +54,8 @@ type Store interface {
 	Person(ctx context.Context, id string) (people.Person, error)
 	WantScopes(ctx context.Context, connectionID string, scopes []string) error
 
+	// Alone runs work that no other server does at the same time.
+	Alone(ctx context.Context, name string, work func() error) error
 	attempt.Store
 	Tally(ctx context.Context, e audit.Entry) error
 }

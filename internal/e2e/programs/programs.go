@@ -1,8 +1,10 @@
-package e2e
+// Package programs finds what the test suites need beside Go, and runs PostgreSQL for them.
+package programs
 
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -25,7 +27,12 @@ var (
 		names:       []string{"node"},
 		probe:       []string{"--permission", "--print", "0"}, // that flag came with 22.13
 	}
-	Programs = []Program{Chromium, Node}
+	Postgres = Program{HowToEnable: "to run the tests of replicas, install PostgreSQL's server programs", names: append([]string{"initdb"}, debians("/usr/lib/postgresql/*/bin/initdb")...), probe: []string{"--version"}}
+	Nginx    = Program{HowToEnable: "to test the proxy snippet, put nginx on PATH", names: []string{"nginx", "/usr/sbin/nginx"}, probe: []string{"-v"}}
+	Pebble   = Program{HowToEnable: "to test ACME, put pebble and pebble-challtestsrv on PATH", names: []string{"pebble-challtestsrv"}, probe: []string{"-help"}}
+	Unshare  = Program{HowToEnable: "to test a full disk, use Linux with unshare and user namespaces", names: []string{"unshare"}, probe: []string{"-rm", "true"}}
+
+	All = []Program{Chromium, Node, Postgres, Nginx, Pebble, Unshare}
 )
 
 // Path returns where the program is, or "" if this machine lacks it.
@@ -48,4 +55,9 @@ func (p Program) Need(t testing.TB) string {
 		t.Skip(p.HowToEnable)
 	}
 	return path
+}
+
+func debians(pattern string) []string {
+	paths, _ := filepath.Glob(pattern) // the pattern is well formed
+	return paths
 }

@@ -1,0 +1,133 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"switchboard/internal/fault"
+	"switchboard/internal/text"
+)
+
+const (
+	// small is the largest body that is read straight into memory.
+	small = 128 << 10
+	// maxOnDisk is what all the larger ones may take together. Each is charged only for what has
+	// arrived, so uploads that stall hold up no other.
+	maxOnDisk = 2 << 30
+	// maxTurn is long enough to parse and store any body. A call that waits after that makes room.
+	maxTurn = 3 * time.Second
+	// maxDepth leaves room for a protocol's own levels around the deepest payload.
+	maxDepth = 200
+)
+
+var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many large requests are arriving at once", RetryAfter: 10 * time.Second}
+
+// Spool bounds what large bodies cost, however slowly they come. Each waits on disk until all of it
+// is there, and then takes its turn in memory.
+type Spool struct {
+	dir          string
+	limit        int64
+	admit        func() error
+	disk, memory *semaphore.Weighted
+}
+
+// NewSpool takes bodies of up to limit bytes, and writes to dir for as long as admit allows.
+func NewSpool(dir string, limit int64, admit func() error) *Spool {
+	return &Spool{dir: dir, limit: limit, admit: admit, disk: semaphore.NewWeighted(maxOnDisk), memory: semaphore.NewWeighted(limit)}
+}
+
+// charged writes to a file for as long as there is room on disk.
+type charged struct {
+	*Spool
+	file *os.File
+	size int64
+}
+
+func (c *charged) Write(p []byte) (int, error) {
+	if err := c.admit(); err != nil {
+		return 0, err
+	} else if !c.disk.TryAcquire(int64(len(p))) {
+		return 0, errBusy
+	}
+	c.size += int64(len(p))
+	return c.file.Write(p)
+}
+
+// Body is a request's body, which is read at most once. It must be released.
+type Body struct {
+	spool   *Spool
+	r       *http.Request
+	release func()
+}
+
+// Of returns the body of a request, unread.
+func (s *Spool) Of(r *http.Request) *Body { return &Body{spool: s, r: r} }
+
+// Release gives up the body's turn in memory.
+func (b *Body) Release() {
+	if b.release != nil {
+		b.release()
+	}
+}
+
+// JSON is Bytes for a body that some library will parse, and that no depth must be able to overflow.
+func (b *Body) JSON() ([]byte, error) {
+	body, err := b.Bytes()
+	if err == nil && len(body) > maxDepth && text.Depth(body) > maxDepth {
+		return nil, fault.New(fault.Invalid, "the request is nested more than %d deep", maxDepth)
+	}
+	return body, err
+}
+
+// Bytes returns all of the body.
+func (b *Body) Bytes() ([]byte, error) {
+	s, r := b.spool, b.r
+	if r.ContentLength > s.limit {
+		return nil, fault.Unreadable(&http.MaxBytesError{Limit: s.limit})
+	}
+	start, err := io.ReadAll(io.LimitReader(r.Body, small+1))
+	if err != nil || len(start) <= small {
+		return start, unreadable(err)
+	}
+	file, err := os.CreateTemp(s.dir, "switchboard-body-")
+	if err != nil {
+		return nil, err
+	}
+	// Without a name, it is gone even after a crash. Windows removes only a file that is closed.
+	if os.Remove(file.Name()) != nil {
+		defer os.Remove(file.Name())
+	}
+	defer file.Close()
+	kept := &charged{Spool: s, file: file}
+	defer func() { s.disk.Release(kept.size) }()
+	if _, err := io.Copy(kept, io.MultiReader(bytes.NewReader(start), r.Body)); err != nil {
+		return nil, unreadable(err)
+	}
+	if err := s.memory.Acquire(r.Context(), kept.size); err != nil {
+		return nil, err
+	}
+	b.release = sync.OnceFunc(func() { s.memory.Release(kept.size) })
+	time.AfterFunc(maxTurn, b.release)
+	body := make([]byte, kept.size)
+	_, err = file.ReadAt(body, 0)
+	return body, err
+}
+
+func unreadable(err error) error {
+	_, disk := errors.AsType[*fs.PathError](err)
+	if _, worded := errors.AsType[*fault.Error](err); disk || worded || err == nil {
+		return err
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return fault.Unreadable(err)
+	}
+	return fault.New(fault.Invalid, "the body did not arrive whole, or not in time")
+}
