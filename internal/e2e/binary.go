@@ -50,12 +50,6 @@ func StartBinary(t testing.TB, flags ...string) *Server {
 	return newServer(t, anyDatabase(t)).startBinary(Binary(t), flags)
 }
 
-// StartReplica runs the real program on a PostgreSQL database, which others may share.
-func StartReplica(t testing.TB, databaseURL string, flags ...string) *Server {
-	t.Helper()
-	return newServer(t, databaseURL).startBinary(Binary(t), flags)
-}
-
 // Kill ends the real program with SIGKILL.
 func (s *Server) Kill() {
 	s.stop = nil

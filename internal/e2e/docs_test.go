@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,4 +31,16 @@ func TestDocsListEveryFlagOfServe(t *testing.T) {
 	}
 	Equal(t, "the flags in configuration.md", names("(?m)^\\| `--(?:no-)?([a-z-]+)`", doc(t, "configuration.md")),
 		names(`(?m)^ {6}--(?:\[no-\])?([a-z-]+)`, Run(t, "", "serve", "--help").Stdout))
+}
+
+func TestDocsNameOnlyTestsThatExist(t *testing.T) {
+	var source string
+	for _, path := range slices.Concat(Must(filepath.Glob("*_test.go"))(t), Must(filepath.Glob("../../store/*_test.go"))(t)) {
+		source += string(Must(os.ReadFile(path))(t))
+	}
+	names := regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(doc(t, "security.md"), -1)
+	Equal(t, "it names some", len(names) > 0, true)
+	for _, name := range names {
+		Equal(t, name[1]+" exists", strings.Contains(source, "func "+name[1]+"("), true)
+	}
 }

@@ -26,6 +26,8 @@ const (
 	maxTurn = 3 * time.Second
 	// maxDepth leaves room for a protocol's own levels around the deepest payload.
 	maxDepth = 200
+	// maxValues is the most in one body, and in all the large ones being parsed. Each can take 100 bytes.
+	maxValues = 1_000_000
 )
 
 var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many large requests are arriving at once", RetryAfter: 10 * time.Second}
@@ -33,15 +35,18 @@ var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many large reque
 // Spool bounds what large bodies cost, however slowly they come. Each waits on disk until all of it
 // is there, and then takes its turn in memory.
 type Spool struct {
-	dir          string
-	limit        int64
-	admit        func() error
-	disk, memory *semaphore.Weighted
+	dir                  string
+	limit                int64
+	admit                func() error
+	disk, memory, values *semaphore.Weighted
 }
 
 // NewSpool takes bodies of up to limit bytes, and writes to dir for as long as admit allows.
 func NewSpool(dir string, limit int64, admit func() error) *Spool {
-	return &Spool{dir: dir, limit: limit, admit: admit, disk: semaphore.NewWeighted(maxOnDisk), memory: semaphore.NewWeighted(limit)}
+	return &Spool{
+		dir: dir, limit: limit, admit: admit,
+		disk: semaphore.NewWeighted(maxOnDisk), memory: semaphore.NewWeighted(limit), values: semaphore.NewWeighted(maxValues),
+	}
 }
 
 // charged writes to a file for as long as there is room on disk.
@@ -63,26 +68,43 @@ func (c *charged) Write(p []byte) (int, error) {
 
 // Body is a request's body, which is read at most once. It must be released.
 type Body struct {
-	spool   *Spool
-	r       *http.Request
-	release func()
+	spool    *Spool
+	r        *http.Request
+	releases []func()
 }
 
 // Of returns the body of a request, unread.
 func (s *Spool) Of(r *http.Request) *Body { return &Body{spool: s, r: r} }
 
+// take waits for room, and has it until the body is released or its turn is over.
+func (b *Body) take(room *semaphore.Weighted, n int64) error {
+	if err := room.Acquire(b.r.Context(), n); err != nil {
+		return err
+	}
+	release := sync.OnceFunc(func() { room.Release(n) })
+	b.releases = append(b.releases, release)
+	time.AfterFunc(maxTurn, release)
+	return nil
+}
+
 // Release gives up the body's turn in memory.
 func (b *Body) Release() {
-	if b.release != nil {
-		b.release()
+	for _, release := range b.releases {
+		release()
 	}
 }
 
-// JSON is Bytes for a body that some library will parse, and that no depth must be able to overflow.
+// JSON is Bytes for a body that some library will parse, at a cost that depends on its shape.
 func (b *Body) JSON() ([]byte, error) {
 	body, err := b.Bytes()
-	if err == nil && len(body) > maxDepth && text.Depth(body) > maxDepth {
-		return nil, fault.New(fault.Invalid, "the request is nested more than %d deep", maxDepth)
+	switch depth, values := text.Shape(body); {
+	case err != nil:
+	case depth > maxDepth:
+		err = fault.New(fault.Invalid, "the request is nested more than %d deep", maxDepth)
+	case values > maxValues:
+		err = fault.New(fault.TooLarge, "the request has more than %d JSON values; send so many as text", maxValues)
+	case len(body) > small:
+		err = b.take(b.spool.values, int64(values))
 	}
 	return body, err
 }
@@ -111,11 +133,9 @@ func (b *Body) Bytes() ([]byte, error) {
 	if _, err := io.Copy(kept, io.MultiReader(bytes.NewReader(start), r.Body)); err != nil {
 		return nil, unreadable(err)
 	}
-	if err := s.memory.Acquire(r.Context(), kept.size); err != nil {
+	if err := b.take(s.memory, kept.size); err != nil {
 		return nil, err
 	}
-	b.release = sync.OnceFunc(func() { s.memory.Release(kept.size) })
-	time.AfterFunc(maxTurn, b.release)
 	body := make([]byte, kept.size)
 	_, err = file.ReadAt(body, 0)
 	return body, err

@@ -156,7 +156,13 @@ func JSON[T any](v T) ([]byte, error) {
 
 // Depth returns how deeply valid JSON is nested.
 func Depth(value []byte) int {
-	deepest, open, inString := 0, 0, false
+	deepest, _ := Shape(value)
+	return deepest
+}
+
+// Shape returns the depth of valid JSON, and about how many values are in it.
+func Shape(value []byte) (deepest, values int) {
+	open, inString := 0, false
 	for i := 0; i < len(value); i++ {
 		switch c := value[i]; {
 		case c == '\\':
@@ -166,10 +172,13 @@ func Depth(value []byte) int {
 		case inString:
 		case c == '{' || c == '[':
 			open++
+			values++
 			deepest = max(deepest, open)
 		case c == '}' || c == ']':
 			open--
+		case c == ',':
+			values++
 		}
 	}
-	return deepest
+	return deepest, values
 }

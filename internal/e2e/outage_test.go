@@ -1,0 +1,190 @@
+//go:build unix
+
+package e2e
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"switchboard/internal/e2e/programs"
+)
+
+// unavailable stops the test unless the reply tells a client to come back, and nothing else.
+func (r Reply) unavailable() {
+	r.t.Helper()
+	Lacks(r.t, r.Want(http.StatusServiceUnavailable).Body, "invalid_", "SELECT", "INSERT", "127.0.0.1")
+	Equal(r.t, "it says when", r.Header.Get("Retry-After") != "", true)
+	Equal(r.t, "the challenge", r.Header.Get("WWW-Authenticate"), "")
+}
+
+func (s *Server) awaitReady() {
+	s.T.Helper()
+	Eventually(s.T, "readiness", func() bool { return s.Get("/readyz").Status == http.StatusOK })
+}
+
+func TestRevocationThatAReplicaMissedStillEndsItsStreams(t *testing.T) {
+	a, b := pair(t)
+	spared := b
+	spared.endpoint = a.owner.Vend("other", AllVerbs)
+	_, tokens := b.connect()
+	streams, bell := append(b.streams(), b.as(tokens.Access).Listen("ci")), spared.agent().Listen("other")
+
+	// It is frozen, so that it cannot be listening again before the notification is sent.
+	Check(t, syscall.Kill(b.PID, syscall.SIGSTOP))
+	Equal(t, "connections that were cut", a.Count(`SELECT COUNT(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity
+		WHERE datname = current_database() AND query = 'LISTEN switchboard'`), 2)
+	Eventually(t, "the revocation", func() bool {
+		return a.owner.API(http.MethodDelete, "/endpoints/"+a.endpoint.Slug, "").Status == http.StatusNoContent
+	})
+	id := a.owner.Push("other", "unannounced")
+	Check(t, syscall.Kill(b.PID, syscall.SIGCONT))
+
+	b.awaitEnds(streams)
+	Contains(t, b.Output.String(), "the notification connection was lost")
+	Contains(t, Receive(t, "the ring that it missed", bell.Events), id)
+}
+
+func TestStoppedDatabaseIs503AndServiceResumes(t *testing.T) {
+	once(t)
+	cluster := Must(programs.NewCluster(programs.Postgres.Need(t)))(t)
+	t.Cleanup(cluster.Remove)
+	w := populate(StartReplicas(t, []string{cluster.Database(t, "")})[0])
+	w.survives(func() { Check(t, cluster.Crash()) }, func() { Check(t, cluster.Start()) })
+}
+
+func TestSilentDatabaseIs503AndServiceResumes(t *testing.T) {
+	once(t)
+	database := Must(url.Parse(programs.SharedCluster(t).Database(t, "")))(t)
+	var silence sync.RWMutex
+	database.Host = cable(t, database.Host, &silence)
+	w := populate(StartReplicas(t, []string{database.String()})[0])
+	w.survives(silence.Lock, silence.Unlock)
+}
+
+// survives checks what callers see between the loss of the database and its return.
+func (w world) survives(lose, restore func()) {
+	c, tokens := w.connect()
+	flow, hook := c.Begin(w.endpoint.URL), w.owner.Webhook("ci", "token", "")
+	code, id, streams := flow.Code(w.owner), w.owner.Push("github", "before"), w.streams()
+	lose()
+	restore = sync.OnceFunc(restore)
+	defer restore()
+
+	under := make(chan Reply)
+	go func() { under <- w.as(tokens.Access).List() }()
+	w.awaitEnds(streams)
+	for _, reply := range []Reply{
+		Receive(w.T, "a request that was under way", under), w.as(tokens.Access).List(), c.Refresh(tokens.Refresh), flow.Exchange(code),
+		w.Peer(w.endpoint).Call("ListTasks", ""), w.owner.API(http.MethodGet, "/todos", ""), w.Get("/readyz"),
+		w.Registration(`{"redirect_uris":["` + Callback + `"]}`), w.Do(http.MethodPost, hook.URL, "x", "Authorization", Bearer(hook.Secret)),
+	} {
+		reply.unavailable()
+	}
+	w.owner.Open("/ui/endpoints").Want(http.StatusServiceUnavailable)
+	w.Get("/healthz").Want(http.StatusOK)
+
+	restore()
+	w.awaitReady()
+	Eventually(w.T, "a write", func() bool { return w.Registration(`{"redirect_uris":["`+Callback+`"]}`).Status == http.StatusCreated })
+	w.as(c.Refresh(tokens.Refresh).Tokens().Access).Call("get_todo", `"id":"`+id+`"`)
+	w.as(flow.Exchange(code).Tokens().Access).Works()
+	w.owner.Open("/ui/endpoints").Want(http.StatusOK, w.owner.Email)
+	streams = w.streams()
+	w.owner.Revoke(w.endpoint)
+	w.awaitEnds(streams)
+}
+
+// cable passes connections on to an address, and passes nothing while silence is locked.
+func cable(t *testing.T, to string, silence *sync.RWMutex) (address string) {
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	t.Cleanup(func() { Check(t, listener.Close()) })
+	pass := func(from, to net.Conn) {
+		defer to.Close()
+		_, _ = io.Copy(gated{to, silence}, from) // either end may hang up
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("tcp", to); err == nil {
+				go pass(near, far)
+				go pass(far, near)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
+type gated struct {
+	io.Writer
+	silence *sync.RWMutex
+}
+
+func (g gated) Write(p []byte) (int, error) {
+	g.silence.RLock()
+	defer g.silence.RUnlock()
+	return g.Writer.Write(p)
+}
+
+// TestFullDisk runs itself again in a namespace of its own, where it may mount a small disk.
+func TestFullDisk(t *testing.T) {
+	const variable = "SWITCHBOARD_TEST_SMALL_DISK"
+	dir := os.Getenv(variable)
+	if dir == "" {
+		once(t)
+		cmd := exec.Command(programs.Unshare.Need(t), "-rm", "sh", "-c", `mount -t tmpfs -o size=48m disk "$`+variable+`" && exec "$0" -test.run '^TestFullDisk$' -test.v`, os.Args[0])
+		cmd.Env = append(os.Environ(), variable+"="+t.TempDir())
+		out, _ := cmd.CombinedOutput()
+		Contains(t, string(out), "--- PASS: TestFullDisk")
+		return
+	}
+	s := newServer(t, "")
+	s.Dir = dir
+	w := populate(s.start([]string{"--keep-free", "16"}))
+	c, tokens := w.connect()
+	hook, doomed := w.owner.Webhook("ci", "token", ""), w.owner.Vend("ci", AllVerbs)
+	stream, large := w.agentOf(doomed).Listen("other"), `{"title":"large","payload":"`+strings.Repeat("x", 1<<20)+`"}`
+
+	// Intake fills the disk as far as it may. All else goes on.
+	pushed := 0
+	for ; pushed < 100 && w.owner.API(http.MethodPost, "/queues/ci/todos", large).Status == http.StatusCreated; pushed++ {
+	}
+	Check(t, os.WriteFile(filepath.Join(dir, "a little more"), make([]byte, 2<<20), 0o600))
+	for _, reply := range []Reply{
+		w.owner.API(http.MethodPost, "/queues/ci/todos", `{"title":"small"}`), w.agent().Post("push_todo", `"queue":"ci","title":"small"`),
+		w.Peer(w.endpoint).Call("SendMessage", Message("m", onCI)), w.Do(http.MethodPost, hook.URL, "x", "Authorization", Bearer(hook.Secret)),
+		w.Registration(`{"redirect_uris":["` + Callback + `"]}`), w.owner.TryVend(`"queues":["ci"],"verbs":["read"]`),
+	} {
+		reply.Want(http.StatusServiceUnavailable, "low on disk space").unavailable()
+	}
+	tokens = c.Refresh(tokens.Refresh).Tokens()
+	w.agent().Call("complete", w.agent().Call("claim_next", "").Lease(""))
+	w.owner.Revoke(doomed)
+	w.agent().WaitEnd(stream)
+
+	// Another program takes the rest, and the server is left no reserve to stop at.
+	w.Restart("--keep-free", "0")
+	Equal(t, "the disk is full", errors.Is(os.WriteFile(filepath.Join(dir, "the rest"), make([]byte, 48<<20), 0o600), syscall.ENOSPC), true)
+	reply := c.Refresh(tokens.Refresh)
+	for tries := 0; reply.Status == http.StatusOK && tries < 1000; tries++ {
+		tokens = reply.Tokens()
+		reply = c.Refresh(tokens.Refresh)
+	}
+	reply.unavailable()
+	w.agent().Post("claim_next", "").unavailable()
+	w.as(tokens.Access).Call("list_todos", "")
+
+	Check(t, os.Remove(filepath.Join(dir, "the rest")))
+	w.as(c.Refresh(tokens.Refresh).Tokens().Access).Call("push_todo", `"queue":"ci","title":"after"`)
+	w.agentOf(doomed).IsRefused()
+	Equal(t, "todos", w.todos(), pushed+1)
+	w.isIntact()
+}
