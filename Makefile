@@ -1,6 +1,5 @@
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
-RUN_LENGTH ?= 5s
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 
@@ -49,8 +48,9 @@ generate:
 	go tool templ fmt -log-level warn web/view
 	go generate ./...
 
+# Takes about 12 minutes. Needs Node.js and PostgreSQL.
 bench:
-	go test ./internal/bench -run '^$$' -bench . -benchtime 1x -run-length $(RUN_LENGTH)
+	go test ./internal/bench -run '^$$' -bench . -benchtime 1x -timeout 1h $(BENCHFLAGS)
 
 install:
 	go install ./cmd/switchboard

@@ -57,7 +57,7 @@ func (e *postgres) Listen(ctx context.Context, listening func(), hear func(messa
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) //nolint:errcheck // it is given up either way
+	defer conn.Close(ctx)
 	if _, err := conn.Exec(ctx, `LISTEN switchboard`); err != nil {
 		return err
 	}

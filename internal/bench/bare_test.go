@@ -3,41 +3,54 @@ package bench
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
-	"sync"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/e2e"
-	"switchboard/internal/upstream"
+	"switchboard/internal/e2e/programs"
 )
+
+// bareArgument makes the test binary a server on the Go SDK with no auth, at a port or on stdio.
+const bareArgument = "serve-bare"
 
 type echoed struct {
 	Text string `json:"text"`
 }
 
-// bare is a server on the Go SDK with a typed echo and no auth. It runs in the driver's process.
-var bare = sync.OnceValue(func() *httptest.Server {
+const echoArgs, echoReply = `"text":"hello"`, `"structuredContent":{"text":"hello"}`
+
+func serveBare(port string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bare", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in echoed) (*mcp.CallToolResult, echoed, error) {
 		return nil, in, nil
 	})
-	return httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}))
-})
-
-const echoArgs, echoReply = `"text":"hello"`, `"structuredContent":{"text":"hello"}`
-
-func (r rig) direct() step {
-	return r.repeat(r.Agent(bare().URL, "").In(e2e.Modern).CallRequest("echo", echoArgs), http.StatusOK, echoReply)
+	large := strings.Repeat("a line of a file\n", 1<<20/17) + "the end"
+	mcp.AddTool(server, &mcp.Tool{Name: "large"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: large}}}, nil, nil
+	})
+	if port == "stdio" {
+		_ = server.Run(context.Background(), &mcp.StdioTransport{}) // it ends with its input
+		return
+	}
+	panic(http.ListenAndServe("127.0.0.1:"+port,
+		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})))
 }
 
-// relayed gives each worker an endpoint of its own, as each agent would have.
-func (r rig) relayed() step {
-	e := r.owner.VendTools("bare_echo")
-	return r.repeat(r.Agent(e.URL, e.Key).In(e2e.Modern).CallRequest("bare_echo", echoArgs), http.StatusOK, echoReply)
+// startPeer runs a program that takes its port last, and returns its address.
+func startPeer(b *testing.B, program string, args ...string) string {
+	port := programs.FreePort()
+	e2e.Beside(b, port, exec.Command(program, append(args, port)...))
+	return "127.0.0.1:" + port
 }
 
-func (r rig) addBare() {
-	spec := upstream.Spec{URL: bare().URL, Headers: map[string]string{"Authorization": "Bearer shared-token-1"}}
-	r.owner.PutUpstream("bare", spec).Want(http.StatusOK)
+func startBare(b *testing.B) string { return startPeer(b, e2e.Must(os.Executable())(b), bareArgument) }
+
+func startNode(b *testing.B, script string) string {
+	const packages = "../e2e/interop"
+	e2e.NeedPackages(b, packages)
+	return startPeer(b, "env", "NODE_ENV=production", "node", packages+"/peers/"+script)
 }

@@ -3,8 +3,8 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -21,8 +21,6 @@ const (
 	workers = 16
 	runs    = 3
 )
-
-var runLength = flag.Duration("run-length", 5*time.Second, "how long each run lasts")
 
 // conn is one worker's connection. It shares the cores with the server, so it does as little as
 // HTTP allows.
@@ -71,33 +69,69 @@ func field(body []byte, name string) []byte {
 // step is one turn of a worker's loop. It returns how many calls it made.
 type step func(conn) (int, error)
 
-// drive runs closed loops against an address, and returns the median of the runs in calls a second.
-func drive(b *testing.B, addr string, newStep func() step) float64 {
-	steps := make([]step, workers)
+// load is a kind of work at an address. newStep is called anew for each worker of each run.
+type load struct {
+	addr    string
+	newStep func() step
+}
+
+func dial(b *testing.B, addr string) conn {
+	socket := e2e.Must(net.Dial("tcp", addr))(b)
+	return conn{socket, bufio.NewReader(socket)}
+}
+
+// run drives closed loops, and returns their calls a second.
+func (l load) run(b *testing.B, length time.Duration) (rate float64) {
+	steps, calls, errs := make([]step, workers), make([]int, workers), make([]error, workers)
 	for i := range steps {
-		steps[i] = newStep()
+		steps[i] = l.newStep()
 	}
-	rates := make([]float64, runs)
-	for run := range rates {
-		calls, errs := make([]int, workers), make([]error, workers)
-		var loops sync.WaitGroup
+	var loops sync.WaitGroup
+	start := time.Now()
+	for i, step := range steps {
+		c := dial(b, l.addr)
+		loops.Go(func() {
+			defer c.Close()
+			for n := 0; errs[i] == nil && time.Since(start) < length; calls[i] += n {
+				n, errs[i] = step(c)
+			}
+		})
+	}
+	loops.Wait()
+	e2e.Check(b, errors.Join(errs...))
+	for _, n := range calls {
+		rate += float64(n) / time.Since(start).Seconds()
+	}
+	return rate
+}
+
+// compare warms each load up, drives them in turn, and returns the median rate of each.
+func compare(b *testing.B, length time.Duration, loads ...load) (medians []float64) {
+	rates := make([][]float64, len(loads))
+	for range 1 + runs {
+		for i, l := range loads {
+			rates[i] = append(rates[i], l.run(b, length))
+		}
+	}
+	for _, all := range rates {
+		medians = append(medians, percentile(all[1:], 50))
+	}
+	return medians
+}
+
+func percentile[T cmp.Ordered](values []T, p int) T {
+	return slices.Sorted(slices.Values(values))[len(values)*p/100]
+}
+
+// timed returns how long one step takes on its own, as the median of as many as fit in a short while.
+func timed(b *testing.B, addr string, s step) time.Duration {
+	c := dial(b, addr)
+	defer c.Close()
+	var took []time.Duration
+	for began := time.Now(); len(took) < min(5, scaled(100)) || time.Since(began) < *runLength/20; {
 		start := time.Now()
-		for i, step := range steps {
-			socket := e2e.Must(net.Dial("tcp", addr))(b)
-			loops.Go(func() {
-				defer socket.Close()
-				c := conn{socket, bufio.NewReader(socket)}
-				for n := 0; errs[i] == nil && time.Since(start) < *runLength; calls[i] += n {
-					n, errs[i] = step(c)
-				}
-			})
-		}
-		loops.Wait()
-		e2e.Check(b, errors.Join(errs...))
-		for _, n := range calls {
-			rates[run] += float64(n) / time.Since(start).Seconds()
-		}
+		e2e.Must(s(c))(b)
+		took = append(took, time.Since(start))
 	}
-	slices.Sort(rates)
-	return rates[runs/2]
+	return percentile(took, 50)
 }

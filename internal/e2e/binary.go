@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,7 +48,13 @@ var servingLine = regexp.MustCompile(`msg\W+serving\W+listen\W+([^\s"]+)\W+base_
 // StartBinary runs the real program, on a loopback port, with the flags of serve.
 func StartBinary(t testing.TB, flags ...string) *Server {
 	t.Helper()
-	return newServer(t, anyDatabase(t)).startBinary(Binary(t), flags)
+	return StartBinaryOn(t, anyDatabase(t), flags...)
+}
+
+// StartBinaryOn is StartBinary on a PostgreSQL database or, with no URL, on SQLite.
+func StartBinaryOn(t testing.TB, databaseURL string, flags ...string) *Server {
+	t.Helper()
+	return newServer(t, databaseURL).startBinary(Binary(t), flags)
 }
 
 // Kill ends the real program with SIGKILL.
@@ -101,4 +108,20 @@ func Run(t testing.TB, stdin string, args ...string) Outcome {
 func (s *Server) RunAdmin(stdin string, args ...string) Outcome {
 	s.T.Helper()
 	return Run(s.T, stdin, slices.Concat([]string{"admin"}, s.dataFlags(), args)...)
+}
+
+// Beside runs another program until the test ends, and returns once it listens.
+func Beside(t testing.TB, port string, cmd *exec.Cmd) {
+	var said Transcript
+	cmd.Stdout, cmd.Stderr = &said, &said
+	Check(t, cmd.Start())
+	t.Cleanup(func() {
+		if _, _ = cmd.Process.Kill(), cmd.Wait(); t.Failed() {
+			t.Log(said.String())
+		}
+	})
+	Eventually(t, cmd.Path, func() bool {
+		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+		return err == nil && conn.Close() == nil
+	})
 }

@@ -142,7 +142,7 @@ func TestServeRefusesUnsafeOrBadFlags(t *testing.T) {
 
 func TestSecondServerOnOneFolderRefusesToStart(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "").startBinary(Binary(t), nil)
+	s := StartBinaryOn(t, "")
 	second := Run(t, "", "serve", "--data-dir", s.Dir, "--listen", "127.0.0.1:0")
 	Equal(t, "the exit code", second.Code, 1)
 	Contains(t, second.Stderr, "another switchboard is serving from "+s.Dir)

@@ -110,7 +110,7 @@ func (m *model) spend(g *modelGrant, reply Reply, should bool) {
 
 func (m *model) exchange() {
 	if g := recent(m, m.grants); len(g.refresh) == 0 {
-		m.spend(g, g.flow.Exchange(g.code), g.live() && time.Since(g.approved) < 10*time.Minute)
+		m.spend(g, g.flow.Exchange(g.code), g.live() && time.Since(g.approved) < 5*time.Minute)
 	}
 }
 

@@ -155,7 +155,8 @@ func TestFullDisk(t *testing.T) {
 
 	// Intake fills the disk as far as it may. All else goes on.
 	pushed := 0
-	for ; pushed < 100 && w.owner.API(http.MethodPost, "/queues/ci/todos", large).Status == http.StatusCreated; pushed++ {
+	for pushed < 100 && w.owner.API(http.MethodPost, "/queues/ci/todos", large).Status == http.StatusCreated {
+		pushed++
 	}
 	Check(t, os.WriteFile(filepath.Join(dir, "a little more"), make([]byte, 2<<20), 0o600))
 	for _, reply := range []Reply{

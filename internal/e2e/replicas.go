@@ -16,7 +16,7 @@ const sharedURL = "http://localhost:2"
 func StartReplicas(t testing.TB, databaseURLs []string, flags ...string) (servers []*Server) {
 	t.Helper()
 	for _, url := range databaseURLs {
-		s := newServer(t, url).startBinary(Binary(t), append(flags, "--base-url", sharedURL))
+		s := StartBinaryOn(t, url, append([]string{"--base-url", sharedURL}, flags...)...)
 		s.dialTo(sharedURL, func() string { return s.Addr })
 		servers = append(servers, s)
 	}

@@ -41,25 +41,10 @@ func (s *Server) trusting(roots *x509.CertPool) *Server {
 func (s *Server) serial() string {
 	s.T.Helper()
 	s.HTTP.CloseIdleConnections()
-	resp := Must(s.HTTP.Do(s.Request(http.MethodGet, "/healthz", "")))(s.T)
+	resp, err := s.HTTP.Do(s.Request(http.MethodGet, "/healthz", ""))
+	Check(s.T, err)
 	defer resp.Body.Close()
 	return resp.TLS.PeerCertificates[0].SerialNumber.String()
-}
-
-// beside runs another program until the test ends, and returns once it listens.
-func beside(t *testing.T, port string, cmd *exec.Cmd) {
-	var said Transcript
-	cmd.Stdout, cmd.Stderr = &said, &said
-	Check(t, cmd.Start())
-	t.Cleanup(func() {
-		if _, _ = cmd.Process.Kill(), cmd.Wait(); t.Failed() {
-			t.Log(said.String())
-		}
-	})
-	Eventually(t, cmd.Path, func() bool {
-		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-		return err == nil && conn.Close() == nil
-	})
 }
 
 func TestWholeFlowOverOurOwnTLS(t *testing.T) {
@@ -92,12 +77,12 @@ func TestCertificateByACMEIsKeptSealed(t *testing.T) {
 	cert, key := writeCertificate(t, dir, 1, roots)
 	port, dnsPort, control, authority, manage := programs.FreePort(), programs.FreePort(), programs.FreePort(), programs.FreePort(), programs.FreePort()
 	// Every name resolves to 127.0.0.1, where the authority checks the challenge.
-	beside(t, control, exec.Command(dns, "-dns01", "127.0.0.1:"+dnsPort, "-management", "127.0.0.1:"+control, "-http01=", "-https01=", "-tlsalpn01=", "-defaultIPv6="))
+	Beside(t, control, exec.Command(dns, "-dns01", "127.0.0.1:"+dnsPort, "-management", "127.0.0.1:"+control, "-http01=", "-https01=", "-tlsalpn01=", "-defaultIPv6="))
 	pebble := exec.Command("pebble", "-dnsserver", "127.0.0.1:"+dnsPort, "-config", writeFile(t, fmt.Sprintf(
 		`{"pebble":{"listenAddress":"127.0.0.1:%s","managementListenAddress":"127.0.0.1:%s","certificate":%q,"privateKey":%q,"httpPort":1,"tlsPort":%s}}`,
 		authority, manage, cert, key, port)))
 	pebble.Env = []string{"PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0"}
-	beside(t, authority, pebble)
+	Beside(t, authority, pebble)
 
 	const base = "https://switchboard.example:8443"
 	flags := []string{"--listen", "127.0.0.1:" + port, "--base-url", base, "--acme", "--acme-directory", "https://127.0.0.1:" + authority + "/dir", "--ca-file", cert}
@@ -122,7 +107,7 @@ func TestWholeFlowThroughNginxWithTheDocumentedSnippet(t *testing.T) {
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		config += kind + "_temp_path " + dir + ";"
 	}
-	beside(t, port, exec.Command(nginx, "-p", dir, "-e", "stderr", "-c", writeFile(t, config+"access_log off;\n"+snippet+"}")))
+	Beside(t, port, exec.Command(nginx, "-p", dir, "-e", "stderr", "-c", writeFile(t, config+"access_log off;\n"+snippet+"}")))
 
 	w := populate(s)
 	for _, era := range Eras {

@@ -111,11 +111,12 @@ func (l *link) session(ctx context.Context, first bool) (listened bool, _ error)
 		l.running.Go(func() { end(l.beat(ctx, first)) })
 	}, func(encoded []byte) {
 		var m message
-		if json.Unmarshal(encoded, &m) != nil {
+		switch err := json.Unmarshal(encoded, &m); {
+		case err != nil:
 			end(errors.New("a message could not be read"))
-		} else if m.From != l.id {
+		case m.From != l.id:
 			l.hear(ctx, m)
-		} else if m.Beat { // so it has checked its work, and has heard all that came before this
+		case m.Beat: // so it has checked its work, and has heard all that came before this
 			watchdog.Reset(silence)
 			l.doubt.Reset(maxDoubt)
 			l.joined()

@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -59,14 +58,9 @@ func TestEverythingServerOnBothEras(t *testing.T) {
 	}
 	specs := map[string]upstream.Spec{"stdio": {Command: program}}
 	for name, stateless := range map[string]bool{"older": false, "modern": true} {
-		address := "127.0.0.1:" + programs.FreePort()
-		cmd := exec.CommandContext(t.Context(), program, "-http", address, "-stateless="+strconv.FormatBool(stateless))
-		e2e.Check(t, cmd.Start())
-		t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context kills it
-		e2e.Eventually(t, "the server's start", func() bool {
-			conn, err := net.Dial("tcp", address)
-			return err == nil && conn.Close() == nil
-		})
+		port := programs.FreePort()
+		address := "127.0.0.1:" + port
+		e2e.Beside(t, port, exec.Command(program, "-http", address, "-stateless="+strconv.FormatBool(stateless)))
 		specs[name] = upstream.Spec{URL: "http://" + address + "/mcp"}
 	}
 	s, admin := startWithUpstreams(t, specs)

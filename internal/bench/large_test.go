@@ -1,0 +1,56 @@
+package bench
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"switchboard/internal/e2e"
+)
+
+// id is the SQL for an id of the server's form, which is older than any that it makes.
+func id(n string) string { return `'000000000000' || CAST(10000000000000 + ` + n + ` AS TEXT)` }
+
+// fill gives the owner endpoints, and ten times as many tokens, todos and audit entries, all a year old.
+// Half of the todos are on the queue ci, and a fifth of those are pending. A full page of each list needs 100.
+func (r rig) fill(endpoints int) {
+	r.Stop()
+	db := r.DB()
+	db.SetMaxIdleConns(1)
+	if r.Database == "" {
+		e2e.Must(db.Exec(`PRAGMA synchronous = OFF; PRAGMA cache_size = -1000000`))(r.b)
+	}
+	spread := `i % ` + strconv.Itoa(endpoints) + ` + 1`
+	slug := func(n string) string { return `'old-' || CAST(10000000 + ` + n + ` AS TEXT)` }
+	names := strings.NewReplacer("OWNER", `(SELECT MIN(id) FROM people)`, "AT", strconv.FormatInt(time.Now().AddDate(-1, 0, 0).UnixMilli(), 10)+` + i`,
+		"ID", id("i"), "HASH", `(SELECT key_hash FROM endpoints WHERE slug = '`+r.endpoint.Slug+`')`)
+	for _, insert := range []struct {
+		rows       int
+		into, each string
+	}{
+		{endpoints, `slugs (slug, person_id)`, slug("i") + `, OWNER`},
+		{endpoints, `endpoints (id, slug, person_id, name, queues, verbs, created_at)`, `ID, ` + slug("i") + `, OWNER, 'old', 'ci', 'read claim', AT`},
+		{endpoints, `clients (id, position, kind, name, redirects, registered_by, created_at)`, `ID, ID, 'self-registered', 'old', 'https://app.example/cb', '', AT`},
+		{endpoints, `grants (id, person_id, client_id, endpoint_id, scopes, redirect, challenge, code_hash, code_expires_at, approved_at, issued_at)`,
+			`ID, OWNER, ID, ID, '', 'https://app.example/cb', '', HASH, AT, AT, AT`},
+		{10 * endpoints, `tokens (id, grant_id, access_hash, access_expires_at, refresh_hash, rotated_at)`,
+			`ID, ` + id(spread) + `, HASH, AT, HASH, ` + strconv.FormatInt(time.Now().UnixMilli(), 10)},
+		{50, `queues (person_id, name, id)`, `OWNER, 'queue-' || i, ID`},
+		{10 * endpoints, `todos (id, person_id, queue, title, folded_title, state, attempts, pushed_by, payload_size, payload_json, result_size, result_json, created_at, updated_at)`,
+			`ID, OWNER, CASE WHEN i % 2 = 0 THEN 'ci' ELSE 'queue-' || (i / 2 % 50 + 1) END, 'review change ' || i, 'review change ' || i,
+			CASE WHEN i % 10 = 0 THEN 'pending' WHEN i % 7 = 0 THEN 'failed' ELSE 'done' END, 1, 'old', 0, FALSE, 0, FALSE, AT, AT`},
+		{10 * endpoints, `audit (id, at, kind, person_id, actor, endpoint, client_id, detail, count, last_at)`,
+			`ID, AT, 'token.refreshed', OWNER, 'client', ` + slug(spread) + `, ` + id(spread) + `, '', 1, AT`},
+	} {
+		e2e.Must(db.Exec(`WITH RECURSIVE n (i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < ` + strconv.Itoa(insert.rows) + `)
+			INSERT INTO ` + insert.into + ` SELECT ` + names.Replace(insert.each) + ` FROM n`))(r.b)
+	}
+	for _, state := range []string{"pending", "done", "failed"} {
+		e2e.Must(db.Exec(`UPDATE queues SET ` + state + ` = (SELECT COUNT(*) FROM todos WHERE person_id = queues.person_id AND queue = name AND state = '` + state + `')`))(r.b)
+	}
+	if r.Database != "" {
+		e2e.Must(db.Exec(`VACUUM ANALYZE`))(r.b) // as autovacuum would have by now
+	}
+	e2e.Check(r.b, db.Close())
+	r.Restart(r.flags...)
+}
