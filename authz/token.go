@@ -10,6 +10,7 @@ import (
 	"github.com/ory/fosite"
 
 	"switchboard/authz/client"
+	"switchboard/internal/gate"
 	"switchboard/internal/live"
 	"switchboard/internal/secret"
 	"switchboard/vend"
@@ -50,6 +51,7 @@ func (s *Server) grantTokens(ctx context.Context, f *flow, r *http.Request) (fos
 	} else if err != nil {
 		return nil, nil, err
 	}
+	gate.Vouch(ctx)                 // an answer that is lost after the commit would cost the client its grant
 	response.SetTokenType("Bearer") // some clients copy it into a header, and compare it as it is
 	return request, response, s.commit(ctx, f, kind)
 }

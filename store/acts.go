@@ -31,6 +31,11 @@ func (s *Store) routine(ctx context.Context, act func(*tx) error) error {
 	return s.commit(ctx, true, act)
 }
 
+// signingIn is routine for a step of signing in, which may use the reserve: a person must get in to revoke.
+func (s *Store) signingIn(ctx context.Context, act func(*tx) error) error {
+	return s.commit(ctx, true, act)
+}
+
 // intake is routine for an act that brings in something new, which is the first to stop when the disk fills.
 func (s *Store) intake(ctx context.Context, act func(*tx) error) error {
 	if err := s.Reserve.AdmitIntake(); err != nil {

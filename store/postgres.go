@@ -18,18 +18,19 @@ import (
 
 // The most connections of one server, beside the one that listens. The pools are apart so that
 // writes which queue for a lock hold up no lookup, and a lock's holder can always write.
-const readConns, writeConns, lockConns = 8, 8, 4
+const readConns, writeConns, lockConns = 8, 8, 16
 
 // Every write takes this lock: a routine act shares it, and any other has it alone. It is the first
-// statement, so each later one sees all that was committed before.
+// statement, so each later one sees all that was committed before. Without the timeout, the acts
+// of a frozen replica that queue for one row would each be waited out in turn.
 const (
-	beginConcurrent = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock_shared(hashtext('switchboard'), 0)`
+	beginConcurrent = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock_shared(hashtext('switchboard'), 0); SET LOCAL lock_timeout = '2s'`
 	beginAlone      = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('switchboard'), 0)`
 )
 
 // session keeps a commit from being acknowledged before it is on disk, and a replica that has
 // frozen from keeping its locks.
-const session = `SET idle_in_transaction_session_timeout = '10s';
+const session = `SET idle_in_transaction_session_timeout = '5s';
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 type postgres struct {

@@ -20,6 +20,7 @@ import (
 	"switchboard/internal/queue"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
+	"switchboard/reaper"
 	"switchboard/vend"
 )
 
@@ -183,5 +184,20 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	}))
 	if err := f.Migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "newer switchboard") {
 		t.Fatal(err)
+	}
+}
+
+func TestWhatStrangersStoreIsCapped(t *testing.T) {
+	f := newFixture(t)
+	check(t, f.do(t.Context(), func(t *tx) error {
+		t.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20050) INSERT INTO sign_in_attempts (id, count, expires_at)
+			SELECT CAST(i AS TEXT), CASE WHEN i = 1 THEN 2 ELSE 1 END, CAST($1 AS BIGINT) + i FROM n`, ms(t.now.Add(time.Minute)))
+		t.exec(`INSERT INTO attempts (id, hash, sealed, expires_at) SELECT id, $1, '', expires_at FROM sign_in_attempts`, []byte{1})
+		return nil
+	}))
+	_, err := f.Prune(t.Context(), reaper.Retention{}, 100)
+	check(t, err)
+	if trips, throttles := f.count(`SELECT COUNT(*) FROM attempts`), f.count(`SELECT COUNT(*) FROM sign_in_attempts`); trips != 20000 || throttles != 20001 {
+		t.Fatalf("kept %d and %d", trips, throttles)
 	}
 }

@@ -25,12 +25,19 @@ var prunings = []struct {
 	{0, deleteSome("attempts", `expires_at <= $1`)},
 	{0, deleteSome("invitations", `expires_at <= $1`)},
 	{0, deleteSome("sign_in_attempts", `expires_at <= $1`)},
+	// Strangers make these two, so the oldest go early when there are too many. A throttle that has counted twice stays.
+	{-time.Hour, deleteSome("attempts", `expires_at <= $1 AND `+beyondCap("attempts"))},
+	{-time.Hour, deleteSome("sign_in_attempts", `expires_at <= $1 AND count = 1 AND `+beyondCap("sign_in_attempts"))},
 	{time.Minute, deleteSome("consent_forms", `expires_at <= $1`)}, // a post that is under way must still find its form
 	{vend.UnclaimedRetention, deleteSome("grants", `issued_at IS NULL AND code_expires_at <= $1`)},
 	{vend.SpentRetention, deleteSome("tokens", `rotated_at <= $1`)},
 	// Ranks follow age, so only the lowest need a look.
 	{client.UnusedLifetime, `DELETE FROM clients WHERE created_at <= $1 AND id IN
 		(SELECT id FROM clients WHERE unused_rank IS NOT NULL ORDER BY unused_rank LIMIT $2)`},
+}
+
+func beyondCap(table string) string {
+	return `expires_at <= (SELECT expires_at FROM ` + table + ` ORDER BY expires_at DESC LIMIT 1 OFFSET 20000)`
 }
 
 func deleteSome(table, condition string) string {

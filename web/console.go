@@ -104,7 +104,7 @@ func (v *Visit) begin() error {
 		return err
 	}
 	if v.signedIn() {
-		gate.Vouch(v.r)
+		gate.Vouch(v.ctx())
 	} else {
 		if err := c.Anonymous.Admit(v.r); err != nil {
 			return err

@@ -69,7 +69,7 @@ func (g *Guard) Operator(r *http.Request) (by people.Actor, err error) {
 // charge counts a refused request against its address, and tells the owner of a known credential why.
 func (g *Guard) charge(r *http.Request, err error) error {
 	if err == nil {
-		gate.Vouch(r)
+		gate.Vouch(r.Context())
 	}
 	if !unauthorized(err) {
 		return err

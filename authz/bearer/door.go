@@ -70,9 +70,9 @@ func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) ht
 		defer v.Work.Close()
 
 		r = r.WithContext(v.Reply.ctx)
-		v.Reply.body = d.Spool.Of(r)
-		defer v.Reply.body.Release()
 		err := d.admit(r, &v)
+		v.Reply.body = d.Spool.Of(r, v.Access.Endpoint.ID)
+		defer v.Reply.body.Release()
 		if err == nil {
 			err = serve(r, v)
 		}

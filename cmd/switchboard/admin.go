@@ -141,6 +141,5 @@ func (c *copyToCommand) Run(ctx context.Context, admin *adminCommands) error {
 			said = time.Now()
 		}
 	})
-	return report(err, "copied. start each server with --database-url, and with SWITCHBOARD_SECRET_KEY set to the master key that this folder had.\n"+
-		"never serve from the folder again: it will not learn of what is revoked from now on")
+	return report(err, "copied. start each server with --database-url, and with SWITCHBOARD_SECRET_KEY set to the master key that this folder had")
 }

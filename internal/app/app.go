@@ -87,7 +87,7 @@ type App struct {
 // Open builds the server that will serve at the address. The caller must Close it.
 func Open(ctx context.Context, cfg Config, listening net.Addr) (_ *App, err error) {
 	a := &App{work: live.NewRegistry(), bells: live.NewBells()}
-	if err := cfg.check(); err != nil {
+	if err := cmp.Or(cfg.check(), cfg.checkNotMoved()); err != nil {
 		return nil, err
 	}
 	if a.Site, err = cfg.site(listening); err != nil {

@@ -5,10 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"switchboard/internal/secret"
 	"switchboard/store"
 )
+
+// The file that keeps a server from a database that has moved.
+const (
+	movedFile = "moved"
+	movedNote = "the database was copied to PostgreSQL, and this copy does not know what was revoked since"
+)
+
+func (d Data) checkNotMoved() error {
+	dir, err := d.path()
+	path := filepath.Join(dir, movedFile)
+	if _, missing := os.Stat(path); missing == nil && !d.onPostgres() {
+		return fmt.Errorf("%s; give --database-url, or delete %s to go back to it", movedNote, path)
+	}
+	return err
+}
 
 // Backup writes the database as it is at one moment into a new SQLite file. A server may be running.
 func (d Data) Backup(ctx context.Context, path string) error {
@@ -34,6 +50,9 @@ func (d Data) CopyTo(ctx context.Context, url string, progress func(table string
 		to, err := store.OpenPostgres(ctx, url)
 		if err == nil {
 			err = errors.Join(from.CopyTo(ctx, to, progress), to.Close())
+		}
+		if dir, _ := d.path(); err == nil { // which has served to open the database
+			err = secret.WriteFile(filepath.Join(dir, movedFile), []byte(movedNote))
 		}
 		return errors.Join(err, unlock())
 	})

@@ -66,7 +66,7 @@ func newServer(handler http.Handler) *http.Server {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
-	new(gate.Strangers).Watch(server)
+	gate.BoundStrangers(server)
 	return server
 }
 

@@ -54,6 +54,50 @@ func TestRevocationThatAReplicaMissedStillEndsItsStreams(t *testing.T) {
 	Contains(t, Receive(t, "the ring that it missed", bell.Events), id)
 }
 
+func TestFrozenReplicaDelaysARevocationOnlyBriefly(t *testing.T) {
+	a, b := pair(t)
+	// Its pushes queue for their queue's row, and are there when it freezes.
+	held := Must(a.DB().Begin())(t)
+	Must(held.Exec(`UPDATE queues SET pending = pending`))(t)
+	var pushes sync.WaitGroup
+	for range 8 {
+		pushes.Go(func() { b.owner.API(http.MethodPost, "/queues/ci/todos", `{"title":"work"}`) })
+	}
+	Eventually(t, "the queue of pushes", func() bool {
+		return a.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 6
+	})
+	Check(t, errors.Join(syscall.Kill(b.PID, syscall.SIGSTOP), held.Rollback()))
+	defer pushes.Wait()
+	defer syscall.Kill(b.PID, syscall.SIGCONT) //nolint:errcheck // stopping it fails if this does
+	revoked := make(chan Reply, 1)
+	go func() { revoked <- a.owner.API(http.MethodDelete, "/endpoints/"+a.endpoint.Slug, "") }()
+	Receive(t, "the revocation", revoked).Want(http.StatusNoContent)
+}
+
+func TestStrangersCannotCutOffARefresh(t *testing.T) {
+	a, _ := pair(t, "--limit-anonymous", "0")
+	c, tokens := a.connect()
+	held := Must(a.DB().Begin())(t)
+	Must(held.Exec(`SELECT pg_advisory_xact_lock(hashtext('switchboard'), 0)`))(t)
+	refreshed := make(chan Reply, 1)
+	go func() { refreshed <- c.Refresh(tokens.Refresh) }()
+	Eventually(t, "its write", func() bool {
+		return a.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`) > 0
+	})
+	var conns []net.Conn
+	for range 1100 {
+		conn := Must(net.Dial("tcp", a.Addr))(t)
+		defer conn.Close()
+		Must(io.WriteString(conn, "POST /oauth/register HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"))(t)
+		Must(conn.Read(make([]byte, 1000)))(t)
+		conns = append(conns, conn)
+	}
+	_, err := conns[0].Read(make([]byte, 1))
+	Equal(t, "the first stranger was dropped", err != nil, true)
+	Check(t, held.Rollback())
+	Receive(t, "the answer", refreshed).Tokens()
+}
+
 func TestStoppedDatabaseIs503AndServiceResumes(t *testing.T) {
 	once(t)
 	cluster := Must(programs.NewCluster(programs.Postgres.Need(t)))(t)

@@ -84,6 +84,7 @@ func TestCopyToTakesOnlyAStoppedServerAndAnEmptyTarget(t *testing.T) {
 	w.Stop()
 	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "todos: 500 rows, verified", "copied")
 	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "the target is in use")
+	w.refusesToStart("was copied to PostgreSQL")
 	w.Database = url
 	w.Restart()
 	Equal(t, "the first todo", w.agent().Call("claim_next", "").Todo.Title, "0")

@@ -22,6 +22,8 @@ const (
 	// maxOnDisk is what all the larger ones may take together. Each is charged only for what has
 	// arrived, so uploads that stall hold up no other.
 	maxOnDisk = 2 << 30
+	// maxShare is how much of that one webhook, endpoint or credential may take.
+	maxShare = maxOnDisk / 2
 	// maxTurn is long enough to parse and store any body. A call that waits after that makes room.
 	maxTurn = 3 * time.Second
 	// maxDepth leaves room for a protocol's own levels around the deepest payload.
@@ -35,23 +37,42 @@ var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many large reque
 // Spool bounds what large bodies cost, however slowly they come. Each waits on disk until all of it
 // is there, and then takes its turn in memory.
 type Spool struct {
-	dir                  string
-	limit                int64
-	admit                func() error
-	disk, memory, values *semaphore.Weighted
+	dir            string
+	limit          int64
+	admit          func() error
+	memory, values *semaphore.Weighted
+
+	mu     sync.Mutex
+	onDisk int64
+	shares map[string]int64
 }
 
 // NewSpool takes bodies of up to limit bytes, and writes to dir for as long as admit allows.
 func NewSpool(dir string, limit int64, admit func() error) *Spool {
 	return &Spool{
 		dir: dir, limit: limit, admit: admit,
-		disk: semaphore.NewWeighted(maxOnDisk), memory: semaphore.NewWeighted(limit), values: semaphore.NewWeighted(maxValues),
+		shares: map[string]int64{}, memory: semaphore.NewWeighted(limit), values: semaphore.NewWeighted(maxValues),
 	}
+}
+
+// charge takes room on disk, or with a negative n gives it back.
+func (s *Spool) charge(who string, n int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.onDisk+n > maxOnDisk || s.shares[who]+n > maxShare {
+		return false
+	}
+	s.onDisk += n
+	if s.shares[who] += n; s.shares[who] == 0 {
+		delete(s.shares, who)
+	}
+	return true
 }
 
 // charged writes to a file for as long as there is room on disk.
 type charged struct {
 	*Spool
+	who  string
 	file *os.File
 	size int64
 }
@@ -59,7 +80,7 @@ type charged struct {
 func (c *charged) Write(p []byte) (int, error) {
 	if err := c.admit(); err != nil {
 		return 0, err
-	} else if !c.disk.TryAcquire(int64(len(p))) {
+	} else if !c.charge(c.who, int64(len(p))) {
 		return 0, errBusy
 	}
 	c.size += int64(len(p))
@@ -70,11 +91,12 @@ func (c *charged) Write(p []byte) (int, error) {
 type Body struct {
 	spool    *Spool
 	r        *http.Request
+	who      string
 	releases []func()
 }
 
-// Of returns the body of a request, unread.
-func (s *Spool) Of(r *http.Request) *Body { return &Body{spool: s, r: r} }
+// Of returns the body of a request, unread, which counts against someone's share.
+func (s *Spool) Of(r *http.Request, who string) *Body { return &Body{spool: s, r: r, who: who} }
 
 // take waits for room, and has it until the body is released or its turn is over.
 func (b *Body) take(room *semaphore.Weighted, n int64) error {
@@ -128,8 +150,8 @@ func (b *Body) Bytes() ([]byte, error) {
 		defer os.Remove(file.Name())
 	}
 	defer file.Close()
-	kept := &charged{Spool: s, file: file}
-	defer func() { s.disk.Release(kept.size) }()
+	kept := &charged{Spool: s, who: b.who, file: file}
+	defer func() { s.charge(b.who, -kept.size) }()
 	if _, err := io.Copy(kept, io.MultiReader(bytes.NewReader(start), r.Body)); err != nil {
 		return nil, unreadable(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"switchboard/internal/gate"
 	"switchboard/internal/queue"
 	"switchboard/internal/secret"
 )
@@ -52,6 +53,7 @@ func (s *Service) Deliver(ctx context.Context, w Webhook, r *http.Request, read 
 	if err != nil {
 		return Receipt{}, err
 	}
+	gate.Vouch(ctx)
 	payload, err := queue.FromDelivery(m.body)
 	if err != nil {
 		return Receipt{}, err

@@ -104,9 +104,9 @@ type callKey struct{}
 func add[In, Out any](a *api, op operation, handle func(context.Context, people.Actor, *In) (*Out, error)) {
 	guard := func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		body := a.Spool.Of(r)
-		defer body.Release()
 		by, err := a.admit(r, op.scopes)
+		body := a.Spool.Of(r, by.CredentialID)
+		defer body.Release()
 		short, lacksScope := errors.AsType[*people.ScopeError](err)
 		if (err == nil || lacksScope) && r.ContentLength != 0 {
 			whole, unread := body.JSON()

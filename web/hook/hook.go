@@ -59,7 +59,7 @@ func (d *Door) deliver(r *http.Request, hook webhook.Webhook) (webhook.Receipt, 
 	if err := d.Calls.Take(hook.ID + d.Anonymous.Address(r)); err != nil {
 		return webhook.Receipt{}, err
 	}
-	body := d.Spool.Of(r)
+	body := d.Spool.Of(r, hook.ID)
 	defer body.Release()
 	return d.Webhooks.Deliver(r.Context(), hook, r, body.Bytes)
 }

@@ -102,6 +102,9 @@ func (v *Vault) StepUp(ctx context.Context, u upstream.Upstream, short Credentia
 	return v.interrupt(u, c, upstream.InsufficientScope)
 }
 
+// maxRefreshes is how many run at once for one upstream, so that a slow provider cannot take every lock.
+const maxRefreshes = 4
+
 // refresh replaces the tokens that stale holds, once however many calls ask. It goes on when its
 // callers hang up, since a rotated token that is not stored is a lost credential.
 func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connection) (Credential, error) {
@@ -109,6 +112,9 @@ func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connecti
 	case result := <-v.refreshes.DoChan(stale.Sealed, func() (any, error) {
 		v.refreshing.RLock()
 		defer v.refreshing.RUnlock()
+		turns, _ := v.turns.LoadOrStore(u.ID, make(chan struct{}, maxRefreshes))
+		turns.(chan struct{}) <- struct{}{}
+		defer func() { <-turns.(chan struct{}) }()
 		ctx := context.WithoutCancel(ctx)
 		var fresh Credential
 		err := v.store.Alone(ctx, "refresh "+stale.ID, func() (err error) {

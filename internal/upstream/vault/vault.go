@@ -74,6 +74,7 @@ type Vault struct {
 
 	stalled *lru.Cache[string, time.Time] // by connection: when its provider last kept a queue waiting
 
+	turns      sync.Map // by upstream
 	refreshes  singleflight.Group
 	refreshing sync.RWMutex // held for reading by each refresh
 }
