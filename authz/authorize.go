@@ -89,6 +89,9 @@ func (s *Server) validate(ctx context.Context, r *Request) (err error) {
 	for _, name := range []string{"client_id", "response_type", "response_mode", "code_challenge", "code_challenge_method"} {
 		form.Set(name, r.params.Get(name))
 	}
+	if form.Get("response_type") == "" {
+		return missing("response_type")
+	}
 	ctx, f := newFlow(ctx)
 	f.client = newOAuthClient(r.Client, r.Redirect.String())
 	if r.parsed, err = s.provider.NewAuthorizeRequest(ctx, &http.Request{Method: http.MethodGet, URL: &url.URL{RawQuery: form.Encode()}}); err != nil {

@@ -25,8 +25,7 @@ type flow struct {
 	code   secret.Ref   // the code to store
 	pair   vend.Pair    // the tokens to store
 
-	replayed bool // the code was spent before
-	atPKCE   bool // every check before the verifier's has passed
+	atPKCE bool // every check before the verifier's has passed
 
 	// fault is a failure of the database. fosite would report it as the client's own error, and
 	// the client would throw its tokens away.

@@ -1,6 +1,7 @@
 package authz
 
 import (
+	"cmp"
 	"mime"
 	"net/http"
 	"net/url"
@@ -19,6 +20,11 @@ func readForm(r *http.Request) (url.Values, error) {
 	}
 	if err := r.ParseForm(); err != nil {
 		return nil, fault.Unreadable(err)
+	}
+	if user, _, ok := r.BasicAuth(); ok {
+		if id, _ := url.QueryUnescape(user); cmp.Or(r.PostForm.Get("client_id"), id) != id {
+			return nil, fosite.ErrInvalidRequest.WithHint("The header and the body name different clients.")
+		}
 	}
 	// We advertise no assertions. A client that sends one anyway is judged without it.
 	r.PostForm.Del("client_assertion_type")

@@ -67,13 +67,10 @@ func (s storage) load(ctx context.Context, kind secret.Kind, signature string) (
 	}, nil
 }
 
+// GetAuthorizeCodeSession returns a spent code like any other. So a replay ends the grant only if
+// it has the client and the verifier too, and a code in a browser's history is of no use to anyone.
 func (s storage) GetAuthorizeCodeSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	r, err := s.load(ctx, secret.Code, signature)
-	if err == nil && !flowOf(ctx).grant.IssuedAt.IsZero() {
-		flowOf(ctx).replayed = true
-		return r, fosite.ErrInvalidatedAuthorizeCode
-	}
-	return r, err
+	return s.load(ctx, secret.Code, signature)
 }
 
 func (s storage) GetPKCERequestSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
@@ -120,14 +117,11 @@ func (storage) CreateRefreshTokenSession(ctx context.Context, signature, _ strin
 	return nil
 }
 
-// RevokeRefreshToken ends the grant, on a replayed code or at the client's request.
+// RevokeRefreshToken ends the grant at the client's request.
 func (s storage) RevokeRefreshToken(ctx context.Context, _ string) error {
-	if f := flowOf(ctx); f.replayed {
-		f.fault = s.vend.CodeReplayed(ctx, f.grant)
-	} else {
-		f.fault = s.vend.Surrender(ctx, f.grant)
-	}
-	return flowOf(ctx).fault
+	f := flowOf(ctx)
+	f.fault = s.vend.Surrender(ctx, f.grant)
+	return f.fault
 }
 
 // RevokeAccessToken always comes with RevokeRefreshToken, which takes both kinds.

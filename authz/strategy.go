@@ -9,6 +9,7 @@ import (
 
 	"switchboard/internal/live"
 	"switchboard/internal/secret"
+	"switchboard/vend"
 )
 
 // strategy makes fosite's codes and tokens ours: opaque, prefixed, and stored as a hash.
@@ -65,10 +66,15 @@ func (strategy) GenerateRefreshToken(ctx context.Context, _ fosite.Requester) (s
 }
 
 func (strategy) ValidateAuthorizeCode(ctx context.Context, _ fosite.Requester, _ string) error {
-	if !live.At(time.Now(), flowOf(ctx).grant.CodeExpiresAt) {
+	if codeExpired(flowOf(ctx).grant) {
 		return fosite.ErrTokenExpired
 	}
 	return nil
+}
+
+// codeExpired is false for a spent code, whose replay must be noticed however late it comes.
+func codeExpired(g vend.Grant) bool {
+	return g.IssuedAt.IsZero() && !live.At(time.Now(), g.CodeExpiresAt)
 }
 
 // ValidateRefreshToken has nothing to add: the lookup matched the whole token and a live grant.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/ory/fosite"
 
@@ -36,6 +35,16 @@ func (s *Server) grantTokens(ctx context.Context, f *flow, r *http.Request) (fos
 	kind, err := presented(form)
 	if err != nil {
 		return nil, nil, err
+	}
+	if kind == secret.RefreshToken && form.Get("client_id") == "" && r.Header.Get("Authorization") == "" {
+		// OAuth 2.1 lets a public client leave its id out. One with a secret still fails without it.
+		ref, _ := kind.Parse(form.Get(parameters[kind]))
+		if f.grant, err = s.Vend.GrantBy(ctx, kind, ref); errors.Is(err, live.ErrEnded) {
+			return nil, nil, errDeadGrant
+		} else if err != nil {
+			return nil, nil, err
+		}
+		form.Set("client_id", f.grant.ClientID)
 	}
 	request, err := s.provider.NewAccessRequest(ctx, r, &session{})
 	if err != nil {
@@ -116,11 +125,11 @@ func (s *Server) diagnose(ctx context.Context, f *flow, kind secret.Kind, form u
 	}
 	reason := vend.WrongClient
 	switch {
-	case f.grant.ID == "" || f.replayed || f.fault != nil:
+	case f.grant.ID == "" || f.fault != nil:
 		return err
 	case f.atPKCE:
 		reason = vend.WrongVerifier
-	case kind == secret.Code && f.grant.IssuedAt.IsZero() && !live.At(time.Now(), f.grant.CodeExpiresAt):
+	case kind == secret.Code && codeExpired(f.grant):
 		reason = vend.CodeExpired
 	}
 	s.Vend.NoteRefusal(ctx, f.grant.Access(), reason)

@@ -20,10 +20,13 @@ import (
 // opened it, so they survive a refresh and a restart and need no storage.
 const sessionHeader = "Mcp-Session-Id"
 
+const versionHeader = "Mcp-Protocol-Version"
+
 func (m *Mount) checkSession(r *http.Request, v *visit) error {
-	if v.session = r.Header.Get(sessionHeader); v.session == "" {
+	if r.Header.Get(sessionHeader) == "" || r.Header.Get(versionHeader) == modernProtocol {
 		return nil
 	}
+	v.session = r.Header.Get(sessionHeader)
 	declared, ok := m.sessions.Open(v.session, v.Access.HolderID())
 	if v.opensLinks = len(declared) > 0; !ok {
 		m.Door.Note(r.Context(), v.Access, vend.ForeignSession)

@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/authz/bearer"
+	"switchboard/internal/fault"
 	"switchboard/internal/queue"
 	"switchboard/internal/text"
 	"switchboard/vend"
@@ -34,6 +38,9 @@ type channelMeta struct {
 
 // serveStream holds an older client's GET stream open, and rings its doorbell.
 func (m *Mount) serveStream(r *http.Request, v *visit) error {
+	if asked, known := r.Header.Get(versionHeader), mcp.SupportedProtocolVersions(); asked != "" && !slices.Contains(known, asked) {
+		return fault.Field(versionHeader, "is not one of %s", strings.Join(known, ", "))
+	}
 	v.Work.Stream(v.Access.ExpiresAt)
 	h := v.Reply.Header()
 	h.Set("Content-Type", "text/event-stream")

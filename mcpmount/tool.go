@@ -27,7 +27,7 @@ type tool struct {
 // of the call. The rules check every value.
 func newTool[In, Out any](definition mcp.Tool, run func(context.Context, *visit, In) (Out, error)) tool {
 	input := schemaFor[In]()
-	definition.InputSchema, definition.OutputSchema = input, schemaFor[Out]()
+	definition.InputSchema, definition.OutputSchema = encoded(input), encoded(schemaFor[Out]())
 	definition.Annotations.OpenWorldHint, definition.Annotations.DestructiveHint = new(false), new(false)
 	names := strings.Join(slices.Sorted(maps.Keys(input.Properties)), ", ")
 
@@ -56,6 +56,12 @@ func schemaFor[T any]() *jsonschema.Schema {
 		panic(err) // a mistake in one of this package's types
 	}
 	return schema
+}
+
+// encoded spares the SDK from encoding a schema at each call, where it looks for header parameters.
+func encoded(schema *jsonschema.Schema) json.RawMessage {
+	raw, _ := json.Marshal(schema) // it was made from a Go type
+	return raw
 }
 
 // toolError words a refusal as "code: message", which a model can act on.

@@ -143,6 +143,7 @@ CREATE TABLE connections (
     refused      BOOLEAN NOT NULL DEFAULT FALSE, -- when it was last presented
     UNIQUE (upstream_id, person_id)
 );
+CREATE INDEX connections_by_person ON connections (person_id);
 
 -- A browser's trip to a provider, to connect an upstream or to sign in.
 CREATE TABLE attempts (
@@ -344,6 +345,8 @@ CREATE TABLE audit (
 );
 CREATE INDEX audit_by_person ON audit (person_id, id);
 CREATE INDEX audit_by_endpoint ON audit (endpoint, id) WHERE endpoint IS NOT NULL;
+CREATE INDEX audit_by_client ON audit (client_id, id) WHERE client_id IS NOT NULL;
+CREATE INDEX audit_by_kind ON audit (kind, id);
 CREATE UNIQUE INDEX audit_tallies ON audit (tally) WHERE tally IS NOT NULL;
 
 -- An audit entry that is still to be posted to the notify URL.

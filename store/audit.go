@@ -62,11 +62,19 @@ func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Requ
 	} else {
 		w.add(`? IN (a.endpoint, SUBSTR(a.endpoint, 1, LENGTH(a.endpoint) - 9))`, f.Endpoint) // a slug is a name and nine characters
 	}
-	if f.Kind != "" {
-		w.add(`a.kind || '.' LIKE ? ESCAPE '\'`, literally(f.Kind)+".%")
+	t, family := s.read(ctx), literally(f.Kind)+".%"
+	parts := []where{w}
+	if f.Kind != "" && len(w.conditions) > 0 {
+		parts[0].add(`a.kind || '.' LIKE ? ESCAPE '\'`, family)
+	} else if f.Kind != "" {
+		parts = w.each(`a.kind = ?`, all(t, value[string], kindsInUse+`WHERE kind || '.' LIKE $1 ESCAPE '\'`, family))
 	}
-	return list(s.read(ctx), auditColumns, `SELECT `+auditFields+fromAudit, w, "a.id", page, func(e audit.Entry) string { return e.ID })
+	return merged(t, auditColumns, `SELECT `+auditFields+fromAudit, parts, "a.id", page, func(e audit.Entry) string { return e.ID })
 }
+
+// kindsInUse steps through the index from one kind to the next, and so reads one entry of each.
+const kindsInUse = `WITH RECURSIVE kinds (kind) AS (SELECT MIN(kind) FROM audit
+	UNION ALL SELECT (SELECT MIN(kind) FROM audit WHERE kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL) SELECT kind FROM kinds `
 
 const (
 	auditFields = `a.id, a.at, a.kind, a.person_id, p.email, a.actor, a.endpoint, a.client_id, a.detail, a.count, a.last_at`

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,14 +36,35 @@ func (w *where) addIfSet(condition, arg string) {
 	}
 }
 
-// list returns one page of a query's rows, from the highest value of the column key down.
-func list[T any](t *tx, into columns[T], query string, w where, key string, page paging.Request, keyOf func(T) string) (paging.Page[T], error) {
-	rows := newest(t, into, query, w, key, page)
-	return paging.Cut(page, rows, keyOf), t.err
+// each returns a copy of w for each value, with a condition on that value. An empty one adds none.
+func (w where) each(condition string, values []string) []where {
+	parts := make([]where, len(values))
+	for i, v := range values {
+		parts[i] = where{slices.Clone(w.conditions), slices.Clone(w.args)}
+		parts[i].addIfSet(condition, v)
+	}
+	return parts
 }
 
-// newest returns the rows from which list cuts its page.
-func newest[T any](t *tx, into columns[T], query string, w where, key string, page paging.Request) []T {
-	w.add(key+` < ?`, page.Before)
-	return all(t, into, query+w.clause()+` ORDER BY `+key+` DESC LIMIT `+w.next(), append(w.args, page.Fetch())...)
+// list returns one page of a query's rows, from the highest value of the column key down.
+func list[T any](t *tx, into columns[T], query string, w where, key string, page paging.Request, keyOf func(T) string) (paging.Page[T], error) {
+	return merged(t, into, query, []where{w}, key, page, keyOf)
+}
+
+// merged is list for the rows of several parts. It asks for each on its own, so that an index gives
+// them in order, where one query would sort them all.
+func merged[T any](t *tx, into columns[T], query string, parts []where, key string, page paging.Request, keyOf func(T) string) (paging.Page[T], error) {
+	var rows []T
+	for _, w := range parts {
+		w.add(key+` < ?`, page.Before)
+		if len(rows) == page.Fetch() {
+			w.add(key+` > ?`, keyOf(rows[len(rows)-1]))
+		}
+		rows = append(rows, all(t, into, query+w.clause()+` ORDER BY `+key+` DESC LIMIT `+w.next(), append(w.args, page.Fetch())...)...)
+		if len(parts) > 1 {
+			slices.SortFunc(rows, func(a, b T) int { return cmp.Compare(keyOf(b), keyOf(a)) })
+			rows = rows[:min(len(rows), page.Fetch())]
+		}
+	}
+	return paging.Cut(page, rows, keyOf), t.err
 }

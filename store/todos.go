@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -77,7 +76,7 @@ func (s *Store) OldestReady(ctx context.Context, by queue.Caller, queues []strin
 	return s.read(ctx).oldestReady(by, queues)
 }
 
-// Todos implements queue.Store. It asks each queue on its own, so that each query has an index.
+// Todos implements queue.Store.
 func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page paging.Request) (paging.Page[queue.Todo], error) {
 	t, queues := s.read(ctx), m.Queues
 	if len(queues) == 0 && by.EndpointID == "" {
@@ -87,20 +86,13 @@ func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page 
 		queues = slices.DeleteFunc(all(t, value[string], `SELECT name FROM queues WHERE person_id = $1 AND `+countOf(m.State)+` > 0`, by.PersonID),
 			func(name string) bool { return !slices.Contains(queues, name) && !slices.Contains(queues, "") })
 	}
-	var rows []queue.Todo
-	for _, name := range queues {
-		var w where
-		w.add(`t.person_id = ?`, by.PersonID)
-		w.addIfSet(`t.queue = ?`, name)
-		w.addIfSet(`t.state = ?`, stored(m.State))
-		if m.Title != "" {
-			w.add(`t.folded_title LIKE ? ESCAPE '\'`, containing(text.Fold(m.Title)))
-		}
-		rows = append(rows, newest(t, todoColumns, selectTodo, w, "t.id", page)...)
-		slices.SortFunc(rows, func(a, b queue.Todo) int { return cmp.Compare(b.ID, a.ID) })
-		rows = rows[:min(len(rows), page.Fetch())]
+	var w where
+	w.add(`t.person_id = ?`, by.PersonID)
+	w.addIfSet(`t.state = ?`, stored(m.State))
+	if m.Title != "" {
+		w.add(`t.folded_title LIKE ? ESCAPE '\'`, containing(text.Fold(m.Title)))
 	}
-	return paging.Cut(page, rows, func(t queue.Todo) string { return t.ID }), t.err
+	return merged(t, todoColumns, selectTodo, w.each(`t.queue = ?`, queues), "t.id", page, func(t queue.Todo) string { return t.ID })
 }
 
 // SentTodos implements queue.Store.

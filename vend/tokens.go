@@ -50,20 +50,16 @@ func (s *Service) GrantBy(ctx context.Context, kind secret.Kind, ref secret.Ref)
 	return g, err
 }
 
-// RedeemCode spends the code on a first pair. Whoever loses a race for it has replayed it.
+// RedeemCode spends the code on a first pair. A code that comes twice ends its grant: one of
+// the two senders stole it.
 func (s *Service) RedeemCode(ctx context.Context, g Grant, code secret.Ref, next Pair) error {
 	err := s.store.RedeemCode(ctx, g, code, next)
 	if _, spent := errors.AsType[*SpentError](err); spent {
-		if err := s.CodeReplayed(ctx, g); err != nil {
+		if err := s.store.EndGrant(ctx, g, audit.CodeReplayed, "its authorization code was used twice"); err != nil {
 			return err
 		}
 	}
 	return err
-}
-
-// CodeReplayed ends the grant of a code that came twice: one of the two senders stole it.
-func (s *Service) CodeReplayed(ctx context.Context, g Grant) error {
-	return s.store.EndGrant(ctx, g, audit.CodeReplayed, "its authorization code was used twice")
 }
 
 // Refresh spends a refresh token on the next pair. Reuse outside the grace ends the grant.

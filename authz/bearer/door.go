@@ -78,6 +78,7 @@ func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) ht
 		}
 		if r.Context().Err() != nil {
 			err = context.Cause(r.Context()) // a call that is cut short is challenged like the next one will be
+			v.Reply.conclude()
 		}
 		if err != nil && !v.Reply.started.Load() {
 			refuse(w, r, err)

@@ -35,7 +35,11 @@ type claims struct {
 	Scope jwt.Audience `json:"scope"`
 	Scp   jwt.Audience `json:"scp"`
 
-	Nonce        string          `json:"nonce"`
+	// Only an ID token has one of these three.
+	Nonce      string `json:"nonce"`
+	AccessHash string `json:"at_hash"`
+	CodeHash   string `json:"c_hash"`
+
 	Confirmation json.RawMessage `json:"cnf"`
 }
 
@@ -46,7 +50,7 @@ func (c claims) scopes() []string {
 // isFor reports whether the token was minted for the audience. An access token may have others
 // too. An ID token may not: each of those parties holds it, and could present it here.
 func (c claims) isFor(audience string) bool {
-	accessToken := c.Nonce == "" && (c.ClientID != "" || len(c.scopes()) > 0)
+	accessToken := c.Nonce+c.AccessHash+c.CodeHash == "" && (c.ClientID != "" || len(c.scopes()) > 0)
 	return c.Audience.Contains(audience) && (len(c.Audience) == 1 || accessToken)
 }
 

@@ -64,6 +64,14 @@ func (w *Reply) interrupt() {
 	}
 }
 
+// conclude gives the end of a reply its own time, since a busy server may have used up lastWords.
+// That end is sent after the work has closed, so it holds up no revocation.
+func (w *Reply) conclude() {
+	w.deadlines.Lock()
+	defer w.deadlines.Unlock()
+	_ = w.control.SetWriteDeadline(time.Now().Add(10 * lastWords)) // fails only on a closed connection
+}
+
 // ReadBody returns the request's body, and leaves it there to be read again. The end of the work cuts it short.
 func (w *Reply) ReadBody(r *http.Request) ([]byte, error) {
 	defer w.read.Store(true)

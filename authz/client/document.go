@@ -41,10 +41,15 @@ func (s *Service) ForAuthorization(ctx context.Context, id, personID string) (Cl
 	}
 
 	c, err := s.documents.fetch(ctx, id, personID)
-	if _, passing := errors.AsType[unreachableError](err); passing && kept.ID != "" {
+	if _, passing := errors.AsType[unreachableError](err); passing && len(kept.Redirects) > 0 {
 		slog.WarnContext(ctx, "using the last good copy of a client metadata document", "client", id, "error", err)
 		c, err = kept, nil
 		c.FreshUntil = time.Now().Add(minFreshness)
+	} else if !passing && err != nil && len(kept.Redirects) > 0 {
+		kept.Redirects = nil // so that no later outage brings a withdrawn copy back
+		if err := s.store.SaveClient(ctx, kept); err != nil {
+			return Client{}, err
+		}
 	}
 	if _, passing := errors.AsType[unreachableError](err); passing {
 		err = fmt.Errorf("%w; if this lasts, the server's operator can use --pin-client-document, --allow-private or --no-client-documents", err)
@@ -85,8 +90,8 @@ func parseDocument(body []byte) (Client, error) {
 		return Client{}, err
 	}
 	// Serving it as a public client would quietly drop a protection that its maker asked for.
-	if m.AuthMethod == "private_key_jwt" && !slices.Contains(m.AuthMethods, AuthNone) {
-		return Client{}, fault.Field("token_endpoint_auth_method", "private_key_jwt is not supported, and the document does not also list none")
+	if methods := slices.Concat(strings.Fields(m.AuthMethod), m.AuthMethods); len(methods) > 0 && !slices.Contains(methods, AuthNone) {
+		return Client{}, fault.Field("token_endpoint_auth_method", "%s is not supported, and the document does not also list none", text.Clip(methods[0], 40))
 	}
 	c, err := newClient(m.ID, Document, m.Name, m.Redirects)
 	if u, _ := url.Parse(m.ID); err == nil {

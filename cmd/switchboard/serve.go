@@ -38,5 +38,6 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 	}
 	slog.InfoContext(ctx, "serving", "listen", listener.Addr().String(), "base_url", server.Site.String(), "version", app.Version)
 	defer slog.InfoContext(ctx, "stopped")
+	app.PaceCollector()
 	return server.Serve(ctx, listener)
 }

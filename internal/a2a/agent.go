@@ -11,6 +11,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -58,6 +59,8 @@ func visitOf(ctx context.Context) (*visit, error) {
 // quiet is the library's logger. All that it reports is a write to a caller that has gone.
 var quiet = slog.New(slog.DiscardHandler)
 
+var hasParams = regexp.MustCompile(`"params"\s*:`)
+
 // Serve answers a request that the door has let in.
 func (a *Agent) Serve(r *http.Request, admitted bearer.Visit) (err error) {
 	v := &visit{Visit: admitted, by: admitted.Access.Endpoint.Caller(), unsupported: checkVersion(r)}
@@ -72,7 +75,7 @@ func (a *Agent) Serve(r *http.Request, admitted bearer.Visit) (err error) {
 	if v.body, err = v.Reply.ReadBody(r); err != nil {
 		return err
 	}
-	if !bytes.Contains(v.body, []byte(`"params"`)) { // JSON-RPC lets them be left out, and the library does not
+	if !hasParams.Match(v.body) { // JSON-RPC lets them be left out, and the library does not
 		v.body = bytes.Replace(v.body, []byte(`{`), []byte(`{"params":{},`), 1)
 		r.Body = io.NopCloser(bytes.NewReader(v.body))
 	}

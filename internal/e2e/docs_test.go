@@ -35,10 +35,10 @@ func TestDocsListEveryFlagOfServe(t *testing.T) {
 
 func TestDocsNameOnlyTestsThatExist(t *testing.T) {
 	var source string
-	for _, path := range slices.Concat(Must(filepath.Glob("*_test.go"))(t), Must(filepath.Glob("../../store/*_test.go"))(t)) {
+	for _, path := range slices.Concat(Must(filepath.Glob("../../*/*_test.go"))(t), Must(filepath.Glob("../../*/*/*_test.go"))(t), Must(filepath.Glob("*/*_test.go"))(t)) {
 		source += string(Must(os.ReadFile(path))(t))
 	}
-	names := regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(doc(t, "security.md"), -1)
+	names := regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(doc(t, "security.md")+doc(t, "standards.md")+doc(t, "../CONTRIBUTING.md"), -1)
 	Equal(t, "it names some", len(names) > 0, true)
 	for _, name := range names {
 		Equal(t, name[1]+" exists", strings.Contains(source, "func "+name[1]+"("), true)

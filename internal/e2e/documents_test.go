@@ -107,6 +107,7 @@ func TestBadDocumentsAreRefusedWithTheirCause(t *testing.T) {
 	for cause, fields := range map[string]string{
 		"not exactly its own URL": redirects + `,"client_id":"` + p.id() + `?"`,
 		"redirect_uris":           `"redirect_uris":["javascript:alert(1)"]`,
+		"tls_client_auth":         redirects + `,"token_endpoint_auth_methods_supported":["tls_client_auth"]`,
 		"private_key_jwt":         redirects + `,"token_endpoint_auth_method":"private_key_jwt"`,
 		"larger than 64 KiB":      redirects + `,"padding":"` + strings.Repeat("x", 64<<10) + `"`,
 		"not a JSON object":       redirects + `,`,
@@ -151,6 +152,8 @@ func TestLastGoodDocumentOutlastsARefusalButNotAWithdrawal(t *testing.T) {
 		consent(status).Want(http.StatusOK, "Example App")
 	}
 	consent(http.StatusNotFound).Want(http.StatusBadRequest, "it is gone")
+	consent(http.StatusServiceUnavailable).Want(http.StatusBadRequest, "HTTP 503")
+	w.Admin().Open("/ui/clients").Want(http.StatusOK, "Example App")
 
 	p.publish(`"redirect_uris":["https://app.example/new"]`)
 	w.owner.Open(c.Begin(w.endpoint.URL).URL()).Want(http.StatusBadRequest, "redirect_uri")

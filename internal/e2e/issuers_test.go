@@ -65,6 +65,7 @@ type claims struct {
 	ClientID     string            `json:"client_id,omitempty"`
 	Scope        string            `json:"scope,omitempty"`
 	Nonce        string            `json:"nonce,omitempty"`
+	AccessHash   string            `json:"at_hash,omitempty"`
 	Email        string            `json:"email,omitempty"`
 	Confirmation map[string]string `json:"cnf,omitempty"`
 	ShoutedSub   string            `json:"SUB,omitempty"`
@@ -142,6 +143,7 @@ func TestEachFaultOfAJWTIsRefusedBesideItsControl(t *testing.T) {
 		"access token with wrong audience":   {change: func(c *claims) { c.Audience, c.ClientID = []string{f.URL}, "job" }, code: "audience_mismatch"},
 		"no audience":                        {change: func(c *claims) { c.Audience = nil }, code: "audience_mismatch"},
 		"ID token with more audiences":       {change: func(c *claims) { c.Audience = []string{ours, "another-app"} }, code: "audience_mismatch"},
+		"the same, with a scope and a hash":  {change: func(c *claims) { c.Audience, c.Scope, c.AccessHash = []string{ours, "b"}, "openid", "h" }, code: "audience_mismatch"},
 		"the same, with a scope and a nonce": {change: func(c *claims) { c.Audience, c.Scope, c.Nonce = []string{ours, "b"}, "openid", "n" }, code: "audience_mismatch"},
 		"wrong audience, and all else too":   {change: func(c *claims) { c.Audience, c.ExpiresAt, c.Issuer = []string{"x"}, past, "y" }, sign: unsigned, code: "audience_mismatch"},
 		"expired":                            {change: func(c *claims) { c.ExpiresAt = past }, code: "invalid_token", says: "expired"},

@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"switchboard/internal/app"
@@ -14,8 +18,14 @@ func TestMain(m *testing.M) {
 		serveStdio()
 		return
 	}
+	log := queryLog{slog.NewTextHandler(os.Stderr, nil), new(sync.Map)}
+	slog.SetDefault(slog.New(log))
 	code := m.Run()
 	CleanUp()
+	if err := log.checkPlans(context.Background()); err != nil {
+		fmt.Println(err)
+		code = 1
+	}
 	os.Exit(code)
 }
 

@@ -86,6 +86,8 @@ func TestSessionBelongsToItsGrantOrKey(t *testing.T) {
 	}
 	w.as("").List("Mcp-Session-Id", owner.Session).Want(http.StatusUnauthorized)
 	w.Do(http.MethodDelete, owner.URL, "", "Authorization", Bearer(first.Access), "Mcp-Session-Id", owner.Session).Want(http.StatusMethodNotAllowed)
+	w.Get(owner.URL, "Authorization", Bearer(first.Access), "Mcp-Session-Id", owner.Session, "Mcp-Protocol-Version", "1999-01-01").Want(http.StatusBadRequest, string(Older))
+	w.agent().In(Modern).List("Mcp-Session-Id", owner.Session).Want(http.StatusOK, "get_todo") // that revision has no sessions
 	Equal(t, "a stream with no session", w.agent().TryListen("ci").Status, http.StatusMethodNotAllowed)
 	Equal(t, "a modern session id", w.agent().In(Modern).Send("server/discover", "", "").Want(http.StatusOK).Header.Get("Mcp-Session-Id"), "")
 }

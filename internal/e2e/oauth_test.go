@@ -125,6 +125,12 @@ func TestReplayedCodeEndsItsGrant(t *testing.T) {
 	tokens := c.Refresh(flow.Exchange(code).Tokens().Refresh).Tokens()
 	stream := w.as(tokens.Access).Listen("ci")
 
+	// Whoever has only seen the code cannot end anything with it.
+	flow.Exchange(code, "code_verifier", c.Begin("").Verifier).WantError(http.StatusBadRequest, "invalid_grant")
+	w.Register().Begin("").Exchange(code, "code_verifier", flow.Verifier).WantError(http.StatusBadRequest, "invalid_grant")
+	w.as(tokens.Access).Works()
+
+	Must(w.DB().Exec(`UPDATE grants SET code_expires_at = 1`))(t) // however late it comes
 	flow.Exchange(code).WantError(http.StatusBadRequest, "invalid_grant")
 
 	w.agent().WaitEnd(stream)
@@ -180,7 +186,11 @@ func TestTokenEndpointNamesWhatIsWrong(t *testing.T) {
 	w.Do(http.MethodPost, "/oauth/token", `{"grant_type":"refresh_token"}`, "Content-Type", "application/json").Want(http.StatusBadRequest, "x-www-form-urlencoded")
 	w.Do(http.MethodPost, "/oauth/token", "grant_type=refresh_token&refresh_token=a&refresh_token=b", formHeaders...).Want(http.StatusBadRequest, "given twice")
 	w.Get("/oauth/token").Want(http.StatusMethodNotAllowed)
-	c.Refresh(tokens.Refresh, "scope", "openid email").Tokens()
+	tokens = c.Refresh(tokens.Refresh, "scope", "openid email").Tokens()
+	nameless := w.KnownClient("", "", "")
+	nameless.Refresh(tokens.Access).WantError(http.StatusBadRequest, "invalid_grant")
+	w.as(nameless.Refresh(tokens.Refresh).Tokens().Access).Works()
+	Equal(t, "no response_type", w.owner.Open(c.Begin(w.endpoint.URL, "response_type", "").URL()).Location().Query().Get("error"), "invalid_request")
 }
 
 func TestClientSecretIsRequiredAndMayComeEitherWay(t *testing.T) {
@@ -194,6 +204,11 @@ func TestClientSecretIsRequiredAndMayComeEitherWay(t *testing.T) {
 			impostor.Secret = secret
 			refused := impostor.Refresh(tokens.Refresh).WantError(http.StatusUnauthorized, "invalid_client")
 			Equal(t, "a Basic challenge", refused.Header.Get("WWW-Authenticate") != "", method == "client_secret_basic")
+		}
+		w.KnownClient("", "", "").Refresh(tokens.Refresh).WantError(http.StatusUnauthorized, "invalid_client")
+		if method == "client_secret_basic" {
+			c.Refresh(tokens.Refresh, "client_id", "another").WantError(http.StatusBadRequest, "invalid_request")
+			tokens = c.Refresh(tokens.Refresh, "client_id", c.ID).Tokens()
 		}
 		for _, c.Method = range []string{"client_secret_post", "client_secret_basic"} {
 			tokens = c.Refresh(tokens.Refresh).Tokens()

@@ -145,7 +145,7 @@ func TestWebhookTokenComesInAnyOfItsPlaces(t *testing.T) {
 	} {
 		Equal(t, "the title", w.owner.Todo(w.Do(http.MethodPost, c.url, c.body, c.header, c.value).made()).Title, c.title)
 	}
-	w.Do(http.MethodPost, hook.URL, "x").Want(http.StatusUnauthorized, "no token")
+	Equal(t, "the challenge", w.Do(http.MethodPost, hook.URL, "x").Want(http.StatusUnauthorized, "no token").Header.Get("WWW-Authenticate"), "Bearer")
 	w.Do(http.MethodPost, hook.URL+"?token=wrong", "x").Want(http.StatusUnauthorized, "not this webhook's")
 	id := w.Do(http.MethodPost, hook.URL+"?token="+hook.Secret, "x", "Idempotency-Key", "a").made()
 	w.Do(http.MethodPost, hook.URL+"?token="+hook.Secret, "x", "Idempotency-Key", "a").Want(http.StatusAccepted, "duplicate", id)

@@ -53,15 +53,11 @@ func FromJSON(part Part, raw json.RawMessage) (Content, error) {
 	if len(raw) == 0 || json.Unmarshal(raw, &s) == nil { // null too
 		return newContent(part, []byte(s), false, MaxContent)
 	}
-	return compacted(part, raw, MaxContent)
-}
-
-func compacted(part Part, raw []byte, limit int) (Content, error) {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, raw); err != nil {
 		return Content{}, fault.Field(string(part), "is not JSON: %v", err)
 	}
-	return newContent(part, compact.Bytes(), true, limit)
+	return newContent(part, compact.Bytes(), true, MaxContent)
 }
 
 // FromText reads content that a person typed or saved. A JSON object or array is kept as JSON,
@@ -73,10 +69,11 @@ func FromDelivery(body []byte) (Content, error) { return fromBytes(PayloadPart, 
 
 func fromBytes(part Part, body []byte, limit int) (Content, error) {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	var compact bytes.Buffer
 	if trimmed := bytes.TrimSpace(body); len(trimmed) == 0 {
 		return Content{}, nil
-	} else if (trimmed[0] == '{' || trimmed[0] == '[') && json.Valid(trimmed) {
-		return compacted(part, trimmed, limit)
+	} else if (trimmed[0] == '{' || trimmed[0] == '[') && json.Compact(&compact, trimmed) == nil {
+		return newContent(part, compact.Bytes(), true, limit)
 	}
 	return newContent(part, body, false, limit)
 }

@@ -76,6 +76,8 @@ func (d *Door) refuse(w http.ResponseWriter, r *http.Request, hook webhook.Webho
 			f = fault.Public(r.Context(), err)
 		}
 	}
-	f.SetRetryAfter(w.Header())
+	if f.SetRetryAfter(w.Header()); f.Code == fault.Unproven {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	gate.Refuse(w, f.Code.Status(), string(f.Code), f.Error())
 }

@@ -92,10 +92,9 @@ func (l *link) listTools(ctx context.Context) (map[string]upstream.Tool, error) 
 			return nil, l.explain(err, "")
 		}
 		for _, listed := range page.Tools {
-			servable := mend(listed)
 			definition, _ := json.Marshal(listed) // it came from JSON
 			var tool upstream.Tool
-			if size += len(definition); servable && json.Unmarshal(hide.json(definition), &tool) == nil && strings.TrimSpace(tool.Name) != "" {
+			if size += len(definition); json.Unmarshal(hide.json(definition), &tool) == nil && strings.TrimSpace(tool.Name) != "" {
 				tools[tool.Name] = tool
 			}
 		}
@@ -109,6 +108,18 @@ func (l *link) listTools(ctx context.Context) (map[string]upstream.Tool, error) 
 	return nil, fault.New(fault.Internal, "%s lists more than the limit of %d tools, %d pages or %d MiB", l.upstream.Name, maxListed, maxPages, maxAnswer>>20)
 }
 
+// tidyTools changes each list before the SDK keeps it. It leaves out what cannot be served, and
+// keeps an upstream from putting a comparison off with a long time to live.
+func tidyTools(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, req)
+		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+			list.TTLMs, list.Tools = 0, slices.DeleteFunc(list.Tools, func(t *mcp.Tool) bool { return t == nil || !mend(t) })
+		}
+		return result, err
+	}
+}
+
 // mend gives a tool the schemas that every client accepts, which are of objects: one other makes
 // some refuse the whole list. It reports false for a tool whose input is something else.
 func mend(t *mcp.Tool) bool {
@@ -118,7 +129,9 @@ func mend(t *mcp.Tool) bool {
 	input, _ := t.InputSchema.(map[string]any)
 	if input["type"] == nil {
 		input = maps.Collect(maps.All(input))
-		input["type"], t.InputSchema = "object", input
+		input["type"] = "object"
 	}
+	raw, _ := json.Marshal(input) // it came from JSON, and the SDK would encode it again at each call
+	t.InputSchema = json.RawMessage(raw)
 	return input["type"] == "object"
 }

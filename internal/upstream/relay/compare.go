@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"switchboard/internal/audit"
 	"switchboard/internal/fault"
 	"switchboard/internal/upstream"
@@ -132,16 +130,5 @@ func (l *link) record(ctx context.Context, pin upstream.Pin, drift upstream.Drif
 	}
 	if err := l.relay.Store.RecordDrift(ctx, l.key.endpointID, pin, l.caller.entry(kind, audit.ByServer, pin.Name+" "+what)); err != nil {
 		slog.WarnContext(ctx, "could not record a changed tool", "endpoint", l.caller.Slug, "tool", pin.Name, "error", err)
-	}
-}
-
-// neverCacheTools keeps an upstream from putting a comparison off with a long time to live.
-func neverCacheTools(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		result, err := next(ctx, method, req)
-		if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
-			list.TTLMs = 0
-		}
-		return result, err
 	}
 }

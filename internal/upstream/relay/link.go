@@ -180,7 +180,7 @@ func (l *link) open() (p *process, err error) {
 		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { l.toolsChanged() },
 		ProgressNotificationHandler: l.takeProgress,
 	})
-	client.AddSendingMiddleware(neverCacheTools)
+	client.AddSendingMiddleware(tidyTools)
 	if l.upstream.Kind() == upstream.Stdio {
 		return l.openProcess(ctx, client)
 	}
