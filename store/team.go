@@ -39,8 +39,11 @@ func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string,
 		}
 		a, err := t.account(email)
 		if err != nil && c.Disabled != nil && *c.Disabled && t.withdraw(by.String(), `email = $1`, email) > 0 {
-			return nil // their link was their only way in
-		} else if err != nil {
+			// An account with no way in holds the email, which could otherwise enrol by its domain.
+			a = people.Account{Person: people.Person{ID: secret.NewID(), Email: email}}
+			err = t.addPerson(a, by.String())
+		}
+		if err != nil {
 			return err
 		}
 		note := func(kind audit.Kind, detail string) {
@@ -59,6 +62,7 @@ func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string,
 		} else if c.Disabled != nil && !*c.Disabled && a.Disabled() {
 			note(audit.PersonEnabled, "")
 			t.exec(`UPDATE people SET disabled_at = NULL WHERE id = $1`, a.ID)
+			t.exec(`DELETE FROM people WHERE id = $1 AND password_hash = '' AND sso_subject IS NULL`, a.ID) // it only held the email
 		}
 		if !t.hasAdmin() {
 			return team.ErrLastAdmin

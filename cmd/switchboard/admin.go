@@ -51,7 +51,7 @@ func (c *addUserCommand) Run(ctx context.Context, admin *adminCommands) error {
 	return admin.WithStore(ctx, func(s *store.Store) error {
 		p, err := people.NewService(s).Add(ctx, c.Email, password, c.Admin)
 		if err == nil {
-			say("added %s", p.Email)
+			say("added %s to the database in %s", p.Email, admin.Where())
 		}
 		return err
 	})
@@ -65,7 +65,7 @@ func (c *resetPasswordCommand) Run(ctx context.Context, admin *adminCommands) er
 		return err
 	}
 	return admin.withPeople(ctx, func(s *people.Service) error {
-		return report(s.ResetPassword(ctx, c.Email, password), "the password is set, and their browser sessions have ended")
+		return report(s.ResetPassword(ctx, c.Email, password), "the password is set in "+admin.Where()+", and their browser sessions have ended")
 	})
 }
 
@@ -124,7 +124,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context, admin *adminCommands) error {
-	return report(admin.Data.Backup(ctx, c.File), "backed up to "+c.File+"; it does not hold the master key, and opens only with that")
+	return report(admin.Data.Backup(ctx, c.File), "backed up the database in "+admin.Where()+" to "+c.File+"; the copy does not hold the master key, and opens only with that")
 }
 
 type copyToCommand struct {

@@ -32,11 +32,11 @@ func (c *auditCommand) Run(ctx context.Context) error {
 			return showLines(entries)
 		}
 		return showList(c.output, entries, c.Limit,
-			"TIME KIND ACTOR ENDPOINT DETAIL", func(e api.AuditEntry) []string {
+			"TIME KIND PERSON ACTOR ENDPOINT DETAIL", func(e api.AuditEntry) []string {
 				if e.Count > 1 {
 					e.Detail += " (" + strconv.Itoa(e.Count) + " times)"
 				}
-				return []string{e.At.Format(time.RFC3339), string(e.Kind), e.Actor, e.Endpoint, e.Detail}
+				return []string{e.At.Format(time.RFC3339), string(e.Kind), e.Owner, e.Actor, e.Endpoint, e.Detail}
 			})
 	})
 }

@@ -136,7 +136,7 @@ type policyCommand struct {
 	upstreamChange
 	People      []string `env:"-" help:"Emails, or * for everyone. Admins always may. default goes back to the default."`
 	Tool        []string `env:"-" help:"Only these can be vended. any lifts the cap."`
-	MaxLifetime string   `env:"-" help:"The longest lifetime of an endpoint. until-revoked lifts the cap."`
+	MaxLifetime *string  `env:"-" help:"The longest lifetime of an endpoint. until-revoked lifts the cap."`
 }
 
 func (*policyCommand) Help() string {
@@ -154,8 +154,10 @@ func (c *policyCommand) Run(ctx context.Context) error {
 			policy = u.Setup.Policy
 		}
 		policy.People, policy.Tools = replaced(policy.People, c.People, "default"), replaced(policy.Tools, c.Tool, "any")
-		if c.MaxLifetime != "" {
-			policy.MaxLifetime = c.MaxLifetime
+		if c.MaxLifetime != nil {
+			if policy.MaxLifetime = *c.MaxLifetime; strings.TrimSpace(policy.MaxLifetime) == "" {
+				return fault.Field("--max-lifetime", "is empty; give a duration, or until-revoked")
+			}
 		}
 		return c.saved(operator.Send[api.Upstream](ctx, client, http.MethodPut, path+"/policy"+query, policy))
 	})

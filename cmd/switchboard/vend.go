@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 
 	"switchboard/internal/fault"
@@ -119,6 +120,9 @@ func (k keyOutput) deliver(ctx context.Context, r remote, makeKey func(*operator
 			return err
 		}
 		if k.KeyFile != nil {
+			if _, err := os.Stat(*k.KeyFile); err == nil {
+				say("replacing %s; if it had the key of another endpoint, rotate-key makes that one a new key", *k.KeyFile)
+			}
 			if err := secret.WriteFile(*k.KeyFile, []byte(e.Key+"\n")); err != nil {
 				return fmt.Errorf("the key of %s is lost, so rotate it: %w", e.Slug, err)
 			}

@@ -87,7 +87,7 @@ type App struct {
 // Open builds the server that will serve at the address. The caller must Close it.
 func Open(ctx context.Context, cfg Config, listening net.Addr) (_ *App, err error) {
 	a := &App{work: live.NewRegistry(), bells: live.NewBells()}
-	if err := cmp.Or(cfg.check(), cfg.checkNotMoved()); err != nil {
+	if err := cfg.check(); err != nil {
 		return nil, err
 	}
 	if a.Site, err = cfg.site(listening); err != nil {
@@ -125,8 +125,8 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 		return err
 	}
 	reserve := disk.Reserve{Dir: dir, Bytes: uint64(cfg.KeepFree) << 20}
-	if a.where = "PostgreSQL"; !cfg.onPostgres() {
-		a.where, a.store.Reserve = dir, reserve
+	if a.where = cfg.Where(); !cfg.onPostgres() {
+		a.store.Reserve = reserve
 	}
 	if a.tls, err = a.tlsConfig(cfg.TLS, key); err != nil {
 		return err

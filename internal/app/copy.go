@@ -11,19 +11,18 @@ import (
 	"switchboard/store"
 )
 
-// The file that keeps a server from a database that has moved.
+// The file that keeps every command from a database that has moved.
 const (
 	movedFile = "moved"
 	movedNote = "the database was copied to PostgreSQL, and this copy does not know what was revoked since"
 )
 
-func (d Data) checkNotMoved() error {
-	dir, err := d.path()
+func checkNotMoved(dir string) error {
 	path := filepath.Join(dir, movedFile)
-	if _, missing := os.Stat(path); missing == nil && !d.onPostgres() {
+	if _, missing := os.Stat(path); missing == nil {
 		return fmt.Errorf("%s; give --database-url, or delete %s to go back to it", movedNote, path)
 	}
-	return err
+	return nil
 }
 
 // Backup writes the database as it is at one moment into a new SQLite file. A server may be running.
@@ -51,8 +50,8 @@ func (d Data) CopyTo(ctx context.Context, url string, progress func(table string
 		if err == nil {
 			err = errors.Join(from.CopyTo(ctx, to, progress), to.Close())
 		}
-		if dir, _ := d.path(); err == nil { // which has served to open the database
-			err = secret.WriteFile(filepath.Join(dir, movedFile), []byte(movedNote))
+		if err == nil {
+			err = secret.WriteFile(filepath.Join(d.Where(), movedFile), []byte(movedNote))
 		}
 		return errors.Join(err, unlock())
 	})

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,15 @@ func (d Data) path() (string, error) {
 	return filepath.Join(config, "switchboard"), nil
 }
 
+// Where names the place of a database that was opened.
+func (d Data) Where() string {
+	if d.onPostgres() {
+		return "PostgreSQL"
+	}
+	dir, _ := d.path() // which has served to open it
+	return dir
+}
+
 // dir returns the data folder, which it creates for this user's eyes only.
 func (d Data) dir() (string, error) {
 	dir, err := d.path()
@@ -53,7 +63,7 @@ func (d Data) open(ctx context.Context) (*store.Store, error) {
 		return store.OpenPostgres(ctx, d.DatabaseURL)
 	}
 	dir, err := d.dir()
-	if err != nil {
+	if err = cmp.Or(err, checkNotMoved(dir)); err != nil {
 		return nil, err
 	}
 	return store.OpenSQLite(ctx, filepath.Join(dir, databaseFile))

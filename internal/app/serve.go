@@ -37,6 +37,8 @@ func (a *App) Greet(ctx context.Context, out io.Writer) error {
 	if before != "" && before != a.Site.String() {
 		greeting += fmt.Sprintf("\nthe base URL has changed: it was %s. update what still has the old one:\n"+
 			"  - each MCP client: replace %[1]s with %s in its URL, and connect again if it asks\n"+
+			"  - each webhook's sender: the webhooks page has the new URLs\n"+
+			"  - each OAuth provider at which this server has a redirect URL\n"+
 			"  - scripts, and SWITCHBOARD_URL\n"+
 			"endpoints, keys and todos are unchanged.\n", before, a.Site)
 	}

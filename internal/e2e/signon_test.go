@@ -110,8 +110,16 @@ func TestEnrolmentTakesAnInvitationOrAVerifiedDomain(t *testing.T) {
 	w.owner.Post("/ui/logout", nil)
 	w.owner.Open(back.String()).Want(http.StatusForbidden, "no longer signed in")
 
-	w.Admin().change(w.owner.Email, `{"disabled":true}`).Want(http.StatusNoContent)
+	admin, invited := w.Admin(), account("g", "g@example.com", true)
+	admin.change(w.owner.Email, `{"disabled":true}`).Want(http.StatusNoContent)
 	i.signOn(w.Server, "/ui/login", own).Want(http.StatusForbidden, "disabled")
+
+	// Someone who is disabled before they have joined cannot come in by their domain.
+	admin.invite(invited.Email, false)
+	admin.change(invited.Email, `{"disabled":true}`).Want(http.StatusNoContent)
+	i.signOn(w.Server, "/ui/login", invited).Want(http.StatusForbidden)
+	admin.change(invited.Email, `{"disabled":false}`).Want(http.StatusNoContent)
+	i.signOn(w.Server, "/ui/login", invited).Want(http.StatusOK, invited.Email)
 }
 
 // bent is an account whose ID token has other claims than it should.

@@ -83,8 +83,12 @@ func TestCopyToTakesOnlyAStoppedServerAndAnEmptyTarget(t *testing.T) {
 	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "stop it first")
 	w.Stop()
 	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "todos: 500 rows, verified", "copied")
-	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "the target is in use")
 	w.refusesToStart("was copied to PostgreSQL")
+	for _, command := range [][]string{{"create-key", w.owner.Email}, {"backup", filepath.Join(t.TempDir(), "stale.db")}, {"add-user", "new@example.com", "--password-stdin"}} {
+		Contains(t, w.RunAdmin(Password, command...).Stderr, "was copied to PostgreSQL")
+	}
+	Check(t, os.Remove(filepath.Join(w.Dir, "moved")))
+	Contains(t, w.RunAdmin("", "copy-to", url).Stderr, "the target is in use")
 	w.Database = url
 	w.Restart()
 	Equal(t, "the first todo", w.agent().Call("claim_next", "").Todo.Title, "0")
