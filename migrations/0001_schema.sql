@@ -101,6 +101,7 @@ CREATE TABLE endpoints (
     warn_at     BIGINT -- when its expiry is announced; NULL once that is done
 );
 CREATE INDEX endpoints_by_template ON endpoints (template, person_id) WHERE template IS NOT NULL;
+CREATE INDEX endpoints_from_templates ON endpoints (person_id, template, id) WHERE template IS NOT NULL;
 CREATE INDEX endpoints_to_warn_of ON endpoints (warn_at) WHERE warn_at IS NOT NULL;
 CREATE INDEX endpoints_by_vendor ON endpoints (vended_by) WHERE vended_by IS NOT NULL;
 CREATE INDEX endpoints_by_key_maker ON endpoints (key_by) WHERE key_by IS NOT NULL;

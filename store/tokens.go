@@ -35,9 +35,9 @@ func (s *Store) RedeemCode(ctx context.Context, g vend.Grant, code secret.Ref, n
 func (s *Store) RotateRefresh(ctx context.Context, g vend.Grant, refresh secret.Ref, next vend.Pair, grace vend.Grace) error {
 	return s.routine(ctx, func(t *tx) error {
 		t.lock("grants", g.ID)
-		if t.exec(`UPDATE tokens SET rotated_at = $2 WHERE id = $1 AND rotated_at IS NULL`, refresh.ID, ms(t.now)) == 1 {
-			// Its siblings from earlier retries are rotated with it, so that the chain cannot fork for good.
-			t.exec(`UPDATE tokens SET rotated_at = $2 WHERE grant_id = $1 AND rotated_at IS NULL`, g.ID, ms(t.now))
+		// Its siblings from earlier retries are rotated with it, so that the chain cannot fork for good.
+		if t.exec(`UPDATE tokens SET rotated_at = $3 WHERE grant_id = $1 AND rotated_at IS NULL
+			AND EXISTS (SELECT 1 FROM tokens WHERE id = $2 AND rotated_at IS NULL)`, g.ID, refresh.ID, ms(t.now)) > 0 {
 			return t.issue(g, next, audit.TokenRefreshed, "")
 		}
 		if grace.Named && t.exec(`UPDATE tokens SET retries = retries + 1 WHERE id = $1 AND rotated_at > $2 AND retries < $3`,

@@ -197,6 +197,7 @@ func TestAuditPageFiltersAndExports(t *testing.T) {
 		return p.Open("/ui/audit?" + query).Want(http.StatusOK).Texts(".entry a.chip")
 	}
 	Equal(t, "a gone endpoint's", kinds(w.owner, "kind=+Endpoint&endpoint="+strings.ToUpper(w.endpoint.Slug)), []string{"endpoint.revoked", "endpoint.vended"})
+	Equal(t, "a family of everyone's, page by page", kinds(admin, "kind=endpoint&limit=2"), []string{"endpoint.revoked", "endpoint.vended", "endpoint.vended"})
 	Equal(t, "a client's", kinds(admin, "kind=grant&client="+client.ID), []string{"grant.approved"})
 	Equal(t, "a person's", kinds(admin, "kind=endpoint&person=Other@example.com"), []string{"endpoint.vended"})
 	Equal(t, "another person's", len(kinds(w.owner, "person="+other.Email))+len(kinds(w.owner, "endpoint="+theirs.Slug)), 0)
