@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"switchboard/web/api"
 )
 
 // later runs a task in the background. In a bubble it returns once the task is waiting.
@@ -36,6 +38,29 @@ func TestRevokeEndsRunningCallsAndReturnsLeasesAtNoCost(t *testing.T) {
 			Equal(t, "the time that it took", time.Since(start), 0)
 		})
 	})
+}
+
+func TestRevokeLosesNoTodoAndNoWebhook(t *testing.T) {
+	w := newWorld(t)
+	hook := w.owner.Webhook("ci", "token", "")
+	pushed := w.agent().Call("push_todo", `"queue":"ci","title":"its own"`).ID
+	w.owner.Revoke(w.endpoint)
+	Equal(t, "the todo that it added", w.owner.Todo(pushed).Title, "its own")
+	w.Do(http.MethodPost, hook.URL, "x", "X-Webhook-Token", hook.Secret).made()
+}
+
+func TestNothingChangesAnEndpointsScopeOrExpiry(t *testing.T) {
+	w := newWorld(t)
+	w.endpoint = w.owner.VendFor("1h", "ci", "read")
+	path := "/endpoints/" + w.endpoint.Slug
+	c, tokens := w.connect()
+	c.Refresh(tokens.Refresh).Tokens()
+	w.owner.API(http.MethodPost, path+"/rotate-key", "").Want(http.StatusOK)
+	for _, method := range []string{http.MethodPut, http.MethodPatch} {
+		w.owner.API(method, path, `{"verbs":["push"],"ttl":"2h"}`).Want(http.StatusNotFound, "no_such_operation")
+	}
+	terms := func(e api.Endpoint) string { return fmt.Sprint(e.Queues, e.Verbs, e.ExpiresAt) }
+	Equal(t, "its terms", terms(Decode[api.Endpoint](w.owner.API(http.MethodGet, path, ""))), terms(w.endpoint))
 }
 
 func TestDisconnectAndRotationEndOnlyTheirOwnWork(t *testing.T) {
