@@ -124,7 +124,7 @@ func TestBoardShowsAgeActivityAndFirstSteps(t *testing.T) {
 }
 
 func TestBrowserEndpointsAndATodoUpdateWithoutAReload(t *testing.T) {
-	b, w := newTab(t), newWorld(t)
+	b, w := newTab(t), populate(Start(t))
 	b.open(w.URL + "/ui/endpoints")
 	b.signIn(w.owner.Email)
 	b.see("0 calls in 30m")

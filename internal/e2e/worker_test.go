@@ -74,7 +74,7 @@ func (p *Person) queue(name string) api.Queue {
 }
 
 func TestBrowserShowsADeliveryBecomeATodoThatAWorkerDoes(t *testing.T) {
-	b, w := newTab(t), newWorld(t)
+	b, w := newTab(t), populate(Start(t))
 	b.open(w.URL + "/ui/webhooks?queue=ci")
 	b.signIn(w.owner.Email)
 	b.see("no webhooks yet")
