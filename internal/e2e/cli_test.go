@@ -86,7 +86,7 @@ func newTerminal(t testing.TB) terminal {
 		}
 		return nil
 	}
-	front := httptest.NewServer(proxy)
+	front := httptest.NewServer(Buffered(proxy))
 	t.Cleanup(front.Close)
 	// With so short a lifetime, every command refreshes.
 	s.Restart("--base-url", front.URL, "--access-token-ttl", "30s")

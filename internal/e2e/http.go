@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -154,4 +155,15 @@ func With(form url.Values, pairs ...string) url.Values {
 		}
 	}
 	return changed
+}
+
+// Buffered reads each request's body before a reverse proxy gets it. net/http closes that body when
+// the reply begins, and a proxy that is still reading it then drops the reply.
+func Buffered(proxy http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // one that is cut short fails at the server
+		r = r.Clone(r.Context())
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	})
 }

@@ -14,7 +14,7 @@ import (
 func behind(t *testing.T, path string, rewrite func(*httputil.ProxyRequest), meddle func(http.Handler) http.Handler) *Server {
 	front := httptest.NewUnstartedServer(nil)
 	s := Start(t, "--base-url", "http://"+front.Listener.Addr().String()+path)
-	front.Config.Handler = &httputil.ReverseProxy{
+	front.Config.Handler = Buffered(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(&url.URL{Scheme: "http", Host: s.Addr})
 			r.SetXForwarded()
@@ -23,7 +23,7 @@ func behind(t *testing.T, path string, rewrite func(*httputil.ProxyRequest), med
 			}
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	}
+	})
 	if meddle != nil {
 		front.Config.Handler = meddle(front.Config.Handler)
 	}

@@ -1,9 +1,7 @@
 package interop
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -135,16 +133,11 @@ func TestConformanceOfTheAuthorizationServer(t *testing.T) {
 func (w world) withToken() string {
 	server := e2e.Must(url.Parse(w.URL))(w.T)
 	token := w.Register().Connect(w.owner, w.endpoint.URL).Access
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: w.HTTP.Transport, Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := httptest.NewServer(e2e.Buffered(&httputil.ReverseProxy{Transport: w.HTTP.Transport, Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(server)
 		r.Out.Host = r.In.Host
 		r.Out.Header.Set("Authorization", e2e.Bearer(token))
-		// net/http closes a request's body when the reply begins, and a transport that is still
-		// reading it then drops the reply.
-		if body, err := io.ReadAll(r.In.Body); err == nil && len(body) > 0 {
-			r.Out.Body = io.NopCloser(bytes.NewReader(body))
-		}
-	}})
+	}}))
 	w.T.Cleanup(proxy.Close)
 	return proxy.URL + strings.TrimPrefix(w.endpoint.URL, w.URL)
 }
