@@ -65,6 +65,7 @@ func TestEachTodoRingsOneStreamOfThoseThatMayClaimIt(t *testing.T) {
 		}
 		deaf = append(deaf, w.agent().In(Modern).Listen("github"))
 		listening := []Stream{w.agent().Listen("ci"), w.agent().Listen("ci"), w.agent().In(Modern).Listen("ci")}
+		synctest.Wait() // until each has looked for work that came before it
 		for range 6 {
 			w.owner.Push("ci", "ring")
 		}

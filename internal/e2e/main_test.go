@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 
@@ -117,7 +118,8 @@ func (s *Server) stored() (all string) {
 	if s.Database != "" {
 		path := filepath.Join(s.T.TempDir(), "backup")
 		Check(s.T, app.Data{DatabaseURL: s.Database}.Backup(s.T.Context(), path))
-		return string(Must(os.ReadFile(path))(s.T))
+		madeAt := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`) // in the backup's own record of migrations
+		return madeAt.ReplaceAllString(string(Must(os.ReadFile(path))(s.T)), "")
 	}
 	for _, name := range Must(filepath.Glob(filepath.Join(s.Dir, "switchboard.db*")))(s.T) {
 		all += string(Must(os.ReadFile(name))(s.T))

@@ -48,6 +48,7 @@ var (
 		`WHERE \$1 IN \(a.endpoint, SUBSTR`,               // an admin's search of the audit trail by name
 		`SELECT id FROM audit ORDER BY id LIMIT`,          // the oldest few
 		`FROM queues WHERE lack IS NOT NULL$`,             // a partial index
+		`^SELECT \* FROM \w+$|^INSERT INTO \w+ VALUES `,   // a copy of the whole database
 	}, "|"))
 )
 
