@@ -1,8 +1,6 @@
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 VERSION ?= $(shell git describe --tags --always --dirty)
-# Many tests wait on other programs, so two for each core keep a small machine busy.
-TESTFLAGS ?= -parallel $(shell expr 2 \* `getconf _NPROCESSORS_ONLN`)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 
 .PHONY: run test test-postgres test-crashes test-packages dist lint generate bench install screenshots

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,8 +25,9 @@ func TestBadCallersLeaveAValidClientWorking(t *testing.T) {
 	large := w.agentOf(rude).Call("push_todo", `"title":"large","payload":"`+strings.Repeat("p", queue.MaxContent)+`"`).ID
 	w.HTTP.CloseIdleConnections()
 	goroutines := w.metric("go_goroutines")
+	// This limit counts pages that were given back or never touched, so the peak is checked too.
 	const memory = 1 << 30
-	Check(t, unix.Prlimit(w.PID, unix.RLIMIT_DATA, &unix.Rlimit{Cur: memory, Max: memory}, nil))
+	Check(t, unix.Prlimit(w.PID, unix.RLIMIT_DATA, &unix.Rlimit{Cur: 2 * memory, Max: 2 * memory}, nil))
 
 	stream := w.agent().Listen("ci")
 	works := func() {
@@ -107,5 +109,8 @@ func TestBadCallersLeaveAValidClientWorking(t *testing.T) {
 		w.HTTP.CloseIdleConnections()
 		return w.metric("go_goroutines") <= goroutines
 	})
-	t.Log(regexp.MustCompile(`VmHWM.*`).FindString(string(Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.PID)))(t))))
+	status := string(Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", w.PID)))(t))
+	t.Log(regexp.MustCompile(`Vm(HWM|Data).*|Threads.*`).FindAllString(status, -1))
+	peakKiB := Must(strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(status)[1]))(t)
+	Equal(t, "its memory stayed under 1 GiB", peakKiB<<10 < memory, true)
 }
