@@ -3,12 +3,14 @@ package authz
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"time"
 
 	"github.com/ory/fosite"
 
 	"switchboard/authz/bearer"
 	"switchboard/authz/client"
+	"switchboard/internal/live"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/text"
@@ -24,6 +26,7 @@ type flow struct {
 	spend  secret.Ref   // the code or refresh token to spend
 	code   secret.Ref   // the code to store
 	pair   vend.Pair    // the tokens to store
+	revoke bool         // the grant is to end
 
 	atPKCE bool // every check before the verifier's has passed
 
@@ -40,6 +43,19 @@ func newFlow(ctx context.Context) (context.Context, *flow) {
 }
 
 func flowOf(ctx context.Context) *flow { return ctx.Value(flowKey{}).(*flow) }
+
+// find looks up the grant of what was presented, if that is of one of the kinds and has a live one.
+// It comes before fosite, which would ask for a code three times, and for its client besides.
+func (f *flow) find(ctx context.Context, grants *vend.Service, presented string, kinds ...secret.Kind) (err error) {
+	for _, kind := range kinds {
+		if ref, ok := kind.Parse(presented); ok {
+			if f.grant, err = grants.GrantBy(ctx, kind, ref); !errors.Is(err, live.ErrEnded) {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // or returns the database's failure if there was one, and otherwise err.
 func (f *flow) or(err error) error {

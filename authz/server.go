@@ -62,7 +62,7 @@ func New(cfg Config) *Server {
 		// The challenge is stored with the code, on the grant's row.
 		SanitationWhiteList: []string{"redirect_uri", "code_challenge"},
 	}
-	provider := compose.Compose(config, storage{cfg.Vend, cfg.Clients}, strategy{},
+	provider := compose.Compose(config, storage{cfg.Clients}, strategy{},
 		compose.OAuth2AuthorizeExplicitFactory,
 		compose.OAuth2RefreshTokenGrantFactory,
 		compose.OAuth2TokenRevocationFactory,

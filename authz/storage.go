@@ -11,16 +11,10 @@ import (
 	"github.com/ory/fosite/handler/pkce"
 
 	"switchboard/authz/client"
-	"switchboard/internal/live"
-	"switchboard/internal/secret"
-	"switchboard/vend"
 )
 
 // storage answers fosite's reads from the rules, and gathers its writes in the request's flow.
-type storage struct {
-	vend    *vend.Service
-	clients *client.Service
-}
+type storage struct{ clients *client.Service }
 
 var _ interface {
 	fosite.Storage
@@ -34,6 +28,9 @@ func (s storage) GetClient(ctx context.Context, id string) (fosite.Client, error
 	if f.client != nil {
 		return f.client, nil
 	}
+	if g := f.grant; g.ID != "" && g.ClientID == id { // a blocked client has no grants
+		return newOAuthClient(client.Client{ID: id, SecretHash: g.ClientSecretHash}), nil
+	}
 	c, err := s.clients.Known(ctx, id)
 	if errors.Is(err, client.ErrUnknown) || errors.Is(err, client.ErrBlocked) {
 		return nil, err
@@ -44,18 +41,11 @@ func (s storage) GetClient(ctx context.Context, id string) (fosite.Client, error
 	return newOAuthClient(c), nil
 }
 
-// load finds the grant of a code or a token, and returns it as the request that made it.
-func (s storage) load(ctx context.Context, kind secret.Kind, signature string) (fosite.Requester, error) {
+// load returns the grant that the flow has found, as the request that made it.
+func load(ctx context.Context) (fosite.Requester, error) {
 	f := flowOf(ctx)
-	if f.grant.ID == "" { // fosite asks for a code three times
-		g, err := s.vend.GrantBy(ctx, kind, refOf(signature))
-		if errors.Is(err, live.ErrEnded) {
-			return nil, fosite.ErrNotFound
-		} else if err != nil {
-			f.fault = err
-			return nil, err
-		}
-		f.grant = g
+	if f.grant.ID == "" {
+		return nil, fosite.ErrNotFound
 	}
 	return &fosite.Request{
 		ID:           f.grant.ID,
@@ -69,23 +59,23 @@ func (s storage) load(ctx context.Context, kind secret.Kind, signature string) (
 
 // GetAuthorizeCodeSession returns a spent code like any other. So a replay ends the grant only if
 // it has the client and the verifier too, and a code in a browser's history is of no use to anyone.
-func (s storage) GetAuthorizeCodeSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.load(ctx, secret.Code, signature)
+func (storage) GetAuthorizeCodeSession(ctx context.Context, _ string, _ fosite.Session) (fosite.Requester, error) {
+	return load(ctx)
 }
 
-func (s storage) GetPKCERequestSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
+func (storage) GetPKCERequestSession(ctx context.Context, _ string, _ fosite.Session) (fosite.Requester, error) {
 	flowOf(ctx).atPKCE = true
-	return s.load(ctx, secret.Code, signature)
+	return load(ctx)
 }
 
 // GetRefreshTokenSession returns a rotated token like any other. Whether it may be used is
 // decided in the transaction that spends it, the only place where the answer cannot be stale.
-func (s storage) GetRefreshTokenSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.load(ctx, secret.RefreshToken, signature)
+func (storage) GetRefreshTokenSession(ctx context.Context, _ string, _ fosite.Session) (fosite.Requester, error) {
+	return load(ctx)
 }
 
-func (s storage) GetAccessTokenSession(ctx context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.load(ctx, secret.AccessToken, signature)
+func (storage) GetAccessTokenSession(ctx context.Context, _ string, _ fosite.Session) (fosite.Requester, error) {
+	return load(ctx)
 }
 
 func (storage) CreateAuthorizeCodeSession(ctx context.Context, signature string, r fosite.Requester) error {
@@ -117,11 +107,10 @@ func (storage) CreateRefreshTokenSession(ctx context.Context, signature, _ strin
 	return nil
 }
 
-// RevokeRefreshToken ends the grant at the client's request.
-func (s storage) RevokeRefreshToken(ctx context.Context, _ string) error {
-	f := flowOf(ctx)
-	f.fault = s.vend.Surrender(ctx, f.grant)
-	return f.fault
+// RevokeRefreshToken is called once fosite has seen that the token is the client's own.
+func (storage) RevokeRefreshToken(ctx context.Context, _ string) error {
+	flowOf(ctx).revoke = true
+	return nil
 }
 
 // RevokeAccessToken always comes with RevokeRefreshToken, which takes both kinds.

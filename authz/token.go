@@ -36,19 +36,19 @@ func (s *Server) grantTokens(ctx context.Context, f *flow, r *http.Request) (fos
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := f.find(ctx, s.Vend, form.Get(parameters[kind]), kind); err != nil {
+		return nil, nil, err
+	}
 	if kind == secret.RefreshToken && form.Get("client_id") == "" && r.Header.Get("Authorization") == "" {
 		// OAuth 2.1 lets a public client leave its id out. One with a secret still fails without it.
-		ref, _ := kind.Parse(form.Get(parameters[kind]))
-		if f.grant, err = s.Vend.GrantBy(ctx, kind, ref); errors.Is(err, live.ErrEnded) {
+		if f.grant.ID == "" {
 			return nil, nil, errDeadGrant
-		} else if err != nil {
-			return nil, nil, err
 		}
 		form.Set("client_id", f.grant.ClientID)
 	}
 	request, err := s.provider.NewAccessRequest(ctx, r, &session{})
 	if err != nil {
-		return nil, nil, s.diagnose(ctx, f, kind, form, err)
+		return nil, nil, s.diagnose(ctx, f, kind, err)
 	}
 	if reason, err := s.checkBinding(f.grant, kind, form); err != nil {
 		s.Vend.NoteRefusal(ctx, f.grant.Access(), reason)
@@ -118,11 +118,7 @@ func (s *Server) commit(ctx context.Context, f *flow, kind secret.Kind) (err err
 }
 
 // diagnose notes on the grant why fosite refused a code or token that is real, and returns err.
-func (s *Server) diagnose(ctx context.Context, f *flow, kind secret.Kind, form url.Values, err error) error {
-	if errors.Is(err, fosite.ErrInvalidClient) { // fosite stopped before the lookup
-		ref, _ := kind.Parse(form.Get(parameters[kind]))
-		f.grant, _ = s.Vend.GrantBy(ctx, kind, ref) // without it there is only nothing to note
-	}
+func (s *Server) diagnose(ctx context.Context, f *flow, kind secret.Kind, err error) error {
 	reason := vend.WrongClient
 	switch {
 	case f.grant.ID == "" || f.fault != nil:

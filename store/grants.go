@@ -12,13 +12,14 @@ import (
 	"switchboard/vend"
 )
 
-const selectGrant = `SELECT g.id, g.person_id, g.client_id, c.name, g.endpoint_id, e.slug, e.template, e.expires_at, g.scopes,
+const selectGrant = `SELECT g.id, g.person_id, g.client_id, c.name, c.secret_hash, g.endpoint_id, e.slug, e.template, e.expires_at, g.scopes,
 	g.redirect, g.challenge, g.code_expires_at, g.approved_at, g.issued_at, g.first_call_at, g.last_call_at, g.refusal, g.refused_at
 	FROM grants g JOIN clients c ON c.id = g.client_id LEFT JOIN endpoints e ON e.id = g.endpoint_id `
 
 func grantColumns(g *vend.Grant) []any {
 	return []any{
-		&g.ID, &g.PersonID, &g.ClientID, &g.ClientName, asOptional(&g.EndpointID), asOptional(&g.Slug), asOptional(&g.Template), asTime(&g.EndpointExpiresAt), asList(&g.Scopes),
+		&g.ID, &g.PersonID, &g.ClientID, &g.ClientName, &g.ClientSecretHash,
+		asOptional(&g.EndpointID), asOptional(&g.Slug), asOptional(&g.Template), asTime(&g.EndpointExpiresAt), asList(&g.Scopes),
 		&g.Redirect, &g.Challenge, asTime(&g.CodeExpiresAt), asTime(&g.ApprovedAt), asTime(&g.IssuedAt),
 		asTime(&g.FirstCallAt), asTime(&g.LastCallAt), asOptional(&g.Refusal), asTime(&g.RefusedAt),
 	}
@@ -108,22 +109,24 @@ func (s *Store) Disconnect(ctx context.Context, by people.Actor, grantID string)
 // EndGrant implements vend.Store. Ending a grant that is gone does nothing.
 func (s *Store) EndGrant(ctx context.Context, g vend.Grant, kind audit.Kind, detail string) error {
 	return s.end(ctx, func(t *tx) error {
-		if kind != audit.GrantEnded { // it was not the client's wish
+		if t.deleteGrant(g, kind, audit.ByClient, detail) && kind != audit.GrantEnded { // it was not the client's wish
 			t.exec(`UPDATE endpoints SET cut_off = $2, cut_off_at = $3 WHERE id = $1`, g.EndpointID, cmp.Or(g.ClientName, g.ClientID)+": "+detail, ms(t.now))
 		}
-		t.deleteGrant(g, kind, audit.ByClient, detail)
 		return nil
 	})
 }
 
 // deleteGrant takes the grant's code and tokens with it and, on the API, all that it handed out.
-func (t *tx) deleteGrant(g vend.Grant, kind audit.Kind, actor, detail string) {
+// It reports whether the grant was still there.
+func (t *tx) deleteGrant(g vend.Grant, kind audit.Kind, actor, detail string) bool {
 	t.ended(g.ID)
-	if t.exec(`DELETE FROM grants WHERE id = $1`, g.ID) > 0 {
-		if t.audit(grantEntry(g, kind, actor, detail)); g.ForAPI() {
-			t.revokeHandedOut(g.ID, actor)
-		}
+	if t.exec(`DELETE FROM grants WHERE id = $1`, g.ID) == 0 {
+		return false
 	}
+	if t.audit(grantEntry(g, kind, actor, detail)); g.ForAPI() {
+		t.revokeHandedOut(g.ID, actor)
+	}
+	return true
 }
 
 // NoteRefusal implements vend.Store. A key has no grant to note it on.

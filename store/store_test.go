@@ -94,12 +94,18 @@ func TestWriteForAnEndedEndpointIsRefusedInsideItsTransaction(t *testing.T) {
 		f := newFixture(t)
 		todo, err := f.PushTodo(t.Context(), f.endpoint.Caller(), f.newTodo(""))
 		check(t, err)
+		form, code := vend.Form{ID: secret.NewID(), ExpiresAt: time.Now()}, secret.Ref{Hash: []byte{1}}
+		grant := vend.Grant{ID: form.ID, ClientID: client.CLI, EndpointID: f.endpoint.ID, CodeExpiresAt: time.Now()}
+		check(t, f.Approve(t.Context(), f.by, form, grant, code))
 		check(t, f.do(t.Context(), func(t *tx) error { t.exec(end); return nil }))
+		if name == "expired" {
+			grant.EndpointExpiresAt = time.UnixMilli(1)
+		}
 
 		_, push := f.PushTodo(t.Context(), f.endpoint.Caller(), f.newTodo(""))
 		_, change := f.ChangeTodo(t.Context(), f.endpoint.Caller(), todo.ID, queue.GiveBack)
 		_, next := f.ChangeOldestReady(t.Context(), f.endpoint.Caller(), []string{"ci"}, queue.GiveBack)
-		issue := f.do(t.Context(), func(t *tx) error { return t.issue(vend.Grant{EndpointID: f.endpoint.ID}, vend.Pair{}, "", "") })
+		issue := f.RedeemCode(t.Context(), grant, code, vend.Pair{ID: secret.NewID(), AccessHash: code.Hash, RefreshHash: code.Hash, AccessExpiresAt: time.Now()})
 		for _, err := range []error{push, change, next, issue} {
 			if !errors.Is(err, live.ErrEnded) {
 				t.Errorf("%s: %v", name, err)

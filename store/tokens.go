@@ -57,11 +57,11 @@ func (t *tx) spent(query string, args ...any) error {
 	return &vend.SpentError{At: at}
 }
 
+// issue follows an update of the grant or its token, which a revocation would have deleted. That
+// leaves the endpoint's expiry to check, and it never changes.
 func (t *tx) issue(g vend.Grant, p vend.Pair, kind audit.Kind, detail string) error {
-	if !g.ForAPI() {
-		if err := t.requireLive(g.EndpointID); err != nil {
-			return err
-		}
+	if !live.At(t.now, g.EndpointExpiresAt) {
+		return live.ErrEnded
 	}
 	t.exec(`INSERT INTO tokens (id, grant_id, access_hash, access_expires_at, refresh_hash) VALUES ($1, $2, $3, $4, $5)`,
 		p.ID, g.ID, p.AccessHash, ms(p.AccessExpiresAt), p.RefreshHash)

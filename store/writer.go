@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 )
 
 // maxBatch is the most acts that share one commit.
@@ -17,9 +18,11 @@ type writer struct {
 	db      *sql.DB
 	conn    *sql.Conn
 	stmts   *statements
-	jobs    chan *job // unbuffered: a job that was taken is always answered
-	stop    chan struct{}
+	jobs    chan *job // buffered, so that taking a job need not wake its caller
 	stopped chan struct{}
+
+	open   sync.RWMutex // held while a job is queued, so that each is answered
+	closed bool
 }
 
 type job struct {
@@ -37,7 +40,7 @@ func startWriter(ctx context.Context, db *sql.DB) (*writer, error) {
 	db.SetMaxIdleConns(0)
 	w := &writer{
 		db: db, conn: conn, stmts: &statements{prepare: conn.PrepareContext},
-		jobs: make(chan *job), stop: make(chan struct{}), stopped: make(chan struct{}),
+		jobs: make(chan *job, maxBatch), stopped: make(chan struct{}),
 	}
 	// An interrupted statement rolls back the whole transaction, so no caller's context may reach one.
 	go w.run(context.WithoutCancel(ctx))
@@ -45,7 +48,10 @@ func startWriter(ctx context.Context, db *sql.DB) (*writer, error) {
 }
 
 func (w *writer) close() error {
-	close(w.stop)
+	w.open.Lock()
+	w.closed = true
+	close(w.jobs)
+	w.open.Unlock()
 	<-w.stopped
 	return errors.Join(w.stmts.close(), w.conn.Close(), w.db.Close())
 }
@@ -54,24 +60,26 @@ func (w *writer) close() error {
 // starts, it is skipped; after that the caller always learns the outcome.
 func (w *writer) do(ctx context.Context, act func(*tx) error) error {
 	j := &job{abandoned: ctx.Err, act: act, done: make(chan struct{})}
-	select {
-	case w.jobs <- j:
-		<-j.done
-		return j.err
-	case <-w.stop:
+	if !w.queue(j) {
 		return errClosed
 	}
+	<-j.done
+	return j.err
+}
+
+func (w *writer) queue(j *job) bool {
+	w.open.RLock()
+	defer w.open.RUnlock()
+	if !w.closed {
+		w.jobs <- j
+	}
+	return !w.closed
 }
 
 func (w *writer) run(ctx context.Context) {
 	defer close(w.stopped)
-	for {
-		select {
-		case first := <-w.jobs:
-			w.commit(ctx, first)
-		case <-w.stop:
-			return
-		}
+	for first := range w.jobs {
+		w.commit(ctx, first)
 	}
 }
 

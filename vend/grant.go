@@ -17,6 +17,8 @@ type Grant struct {
 	PersonID   string
 	ClientID   string
 	ClientName string
+	// ClientSecretHash is nil for a public client.
+	ClientSecretHash []byte
 
 	EndpointID        string
 	Slug              string
