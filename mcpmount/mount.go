@@ -61,7 +61,7 @@ func (m *Mount) newHandler(plain bool) http.Handler {
 
 // visit is one authenticated request. The SDK hands it to tools through their context.
 type visit struct {
-	bearer.Visit
+	*bearer.Visit
 	done context.Context // the request's, which ends with the credential
 
 	credential string
@@ -82,7 +82,7 @@ func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit)
 func (v *visit) caller() queue.Caller { return v.Access.Endpoint.Caller() }
 
 // Serve answers a request that the door has let in.
-func (m *Mount) Serve(r *http.Request, admitted bearer.Visit) error {
+func (m *Mount) Serve(r *http.Request, admitted *bearer.Visit) error {
 	v := &visit{Visit: admitted, done: r.Context()}
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
 	if err := m.checkSession(r, v); err != nil {

@@ -68,9 +68,9 @@ func (m *Mount) ringListeners(next mcp.MethodHandler) mcp.MethodHandler {
 			defer doorbell.Close()
 			session := req.GetSession().(*mcp.ServerSession)
 			for {
-				todo, err := doorbell.Next(ctx)
+				ring, err := doorbell.Next(ctx)
 				if err == nil {
-					err = session.NotifyResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: queueURIPrefix + todo.Queue})
+					err = session.NotifyResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: queueURIPrefix + ring.Queue})
 				}
 				if err != nil {
 					break

@@ -58,11 +58,13 @@ CREATE INDEX sign_in_attempts_by_expiry ON sign_in_attempts (expires_at);
 
 CREATE TABLE slugs (
     slug      TEXT PRIMARY KEY,
+    name      TEXT NOT NULL,
     person_id TEXT NOT NULL REFERENCES people (id),
     ended_at  BIGINT,
     cause     TEXT,
     again     TEXT -- the request that would vend it again, in JSON; NULL if a template vended it
 );
+CREATE INDEX slugs_by_name ON slugs (name);
 CREATE INDEX slugs_to_vend_again ON slugs (person_id, ended_at) WHERE again IS NOT NULL;
 
 CREATE TABLE templates (

@@ -57,19 +57,34 @@ func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Requ
 	w.addIfSet(`a.person_id = ?`, f.PersonID)
 	w.addIfSet(`a.person_id = (SELECT id FROM people WHERE email = ?)`, f.Owner)
 	w.addIfSet(`a.client_id = ?`, f.ClientID)
-	if f.Endpoint == "" || vend.IsSlug(f.Endpoint) {
-		w.addIfSet(`a.endpoint = ?`, f.Endpoint)
-	} else {
-		w.add(`? IN (a.endpoint, SUBSTR(a.endpoint, 1, LENGTH(a.endpoint) - 9))`, f.Endpoint) // a slug is a name and nine characters
-	}
 	t, family := s.read(ctx), literally(f.Kind)+".%"
-	parts := []where{w}
-	if f.Kind != "" && len(w.conditions) > 0 {
-		parts[0].add(`a.kind || '.' LIKE ? ESCAPE '\'`, family)
-	} else if f.Kind != "" {
+	var parts []where
+	switch {
+	case f.Kind != "" && f.Endpoint == "" && len(w.conditions) == 0:
 		parts = w.each(`a.kind = ?`, all(t, value[string], kindsInUse+`WHERE kind || '.' LIKE $1 ESCAPE '\'`, family))
+	case f.Kind != "":
+		w.add(`a.kind || '.' LIKE ? ESCAPE '\'`, family)
+		fallthrough
+	default:
+		parts = t.aboutEndpoint(w, f.Endpoint)
 	}
 	return merged(t, auditColumns, `SELECT `+auditFields+fromAudit, parts, "a.id", page, func(e audit.Entry) string { return e.ID })
+}
+
+// maxNamesakes is the most endpoints of one name whose entries are looked up one by one.
+const maxNamesakes = 200
+
+// aboutEndpoint narrows w to a slug, or to a template and all the endpoints with a name, if one is given.
+func (t *tx) aboutEndpoint(w where, slugOrName string) []where {
+	var slugs []string
+	if slugOrName != "" && !vend.IsSlug(slugOrName) {
+		slugs = all(t, value[string], `SELECT slug FROM slugs WHERE name = $1 LIMIT $2`, slugOrName, maxNamesakes+1)
+	}
+	if len(slugs) > maxNamesakes {
+		w.add(`? IN (a.endpoint, SUBSTR(a.endpoint, 1, LENGTH(a.endpoint) - 9))`, slugOrName) // a slug is a name and nine characters
+		return []where{w}
+	}
+	return w.each(`a.endpoint = ?`, append(slugs, slugOrName))
 }
 
 // kindsInUse steps through the index from one kind to the next, and so reads one entry of each.

@@ -36,7 +36,7 @@ func (s *Store) VendEndpoint(ctx context.Context, by people.Actor, e vend.Endpoi
 }
 
 func (t *tx) vend(by people.Actor, e vend.Endpoint, key secret.Ref, tools upstream.Choice) error {
-	if t.exec(`INSERT INTO slugs (slug, person_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, e.Slug, e.PersonID) == 0 {
+	if t.exec(`INSERT INTO slugs (slug, name, person_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, e.Slug, e.Name, e.PersonID) == 0 {
 		return vend.ErrSlugTaken
 	}
 	t.exec(`INSERT INTO endpoints (id, slug, person_id, name, queues, verbs, upstreams, created_at, expires_at, warn_at,

@@ -52,25 +52,22 @@ func (d *Door) AllowsOrigin(origin string) bool {
 
 // Handler lets requests below the prefix through to serve, and answers any error that comes
 // before the reply has started.
-func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) http.Handler {
+func (d *Door) Handler(prefix string, serve func(*http.Request, *Visit) error) http.Handler {
 	refuse := func(w http.ResponseWriter, r *http.Request, err error) {
 		refusal := d.Refuse(w.Header(), r, routeOf(prefix, r), err)
 		gate.Refuse(w, refusal.Status, refusal.Code, refusal.Message)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && !d.AllowsOrigin(origin) {
-			if access, err := d.Endpoint(r, r.PathValue("slug")); err == nil {
-				d.Note(r.Context(), access, vend.ForeignOrigin)
-			}
-			refuse(w, r, fault.New(fault.Forbidden, "pages at this origin may not call this server; its operator can add one with --allow-origins"))
+			refuse(w, r, d.foreign(r))
 			return
 		}
-		v := Visit{Reply: newReply(w, r)}
+		v := &Visit{Reply: newReply(w, r)}
 		v.Reply.ctx, v.Work = d.Work.Open(r.Context(), v.Reply.interrupt)
 		defer v.Work.Close()
 
 		r = r.WithContext(v.Reply.ctx)
-		err := d.admit(r, &v)
+		err := d.admit(r, v)
 		v.Reply.body = d.Spool.Of(r, v.Access.Endpoint.ID)
 		defer v.Reply.body.Release()
 		if err == nil {
@@ -84,6 +81,14 @@ func (d *Door) Handler(prefix string, serve func(*http.Request, Visit) error) ht
 			refuse(w, r, err)
 		}
 	})
+}
+
+// foreign refuses a page at another origin, and tells the owner if its credential is good.
+func (d *Door) foreign(r *http.Request) error {
+	if access, err := d.Endpoint(r, r.PathValue("slug")); err == nil {
+		d.Note(r.Context(), access, vend.ForeignOrigin)
+	}
+	return fault.New(fault.Forbidden, "pages at this origin may not call this server; its operator can add one with --allow-origins")
 }
 
 // admit authenticates the request before anything else about it is judged.

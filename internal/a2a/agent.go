@@ -42,7 +42,7 @@ func New(door *bearer.Door, queues *queue.Service, version string) *Agent {
 
 // visit is one authenticated request. The library hands it to the methods through their context.
 type visit struct {
-	bearer.Visit
+	*bearer.Visit
 	by   queue.Caller
 	body []byte
 	// unsupported refuses a request for another version of the protocol.
@@ -62,7 +62,7 @@ var quiet = slog.New(slog.DiscardHandler)
 var hasParams = regexp.MustCompile(`"params"\s*:`)
 
 // Serve answers a request that the door has let in.
-func (a *Agent) Serve(r *http.Request, admitted bearer.Visit) (err error) {
+func (a *Agent) Serve(r *http.Request, admitted *bearer.Visit) (err error) {
 	v := &visit{Visit: admitted, by: admitted.Access.Endpoint.Caller(), unsupported: checkVersion(r)}
 	if !v.Access.Endpoint.Scope.Allows(vend.Push) {
 		return fault.New(fault.Forbidden, "this endpoint takes no tasks; its owner can vend one with the verb push")

@@ -61,7 +61,7 @@ func anyOrigin(method string, next http.HandlerFunc) http.Handler {
 
 // endpoints serves those below a prefix, with CORS for the origins that the door allows. Any other
 // goes straight to the door, which refuses it, preflight included.
-func (a *App) endpoints(prefix string, serve func(*http.Request, bearer.Visit) error) http.Handler {
+func (a *App) endpoints(prefix string, serve func(*http.Request, *bearer.Visit) error) http.Handler {
 	door := a.door.Handler(prefix, serve)
 	allowed := browserClients(a.door.AllowsOrigin).Handler(door)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

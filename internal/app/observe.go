@@ -44,20 +44,27 @@ func (h withRequestID) Handle(ctx context.Context, r slog.Record) error {
 // URL, whose query can hold a secret.
 func (a *App) observed(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		id := secret.Random(16)
-		w.Header().Set("X-Request-Id", id)
-		r = r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id))
-		if a.metrics == nil && !slog.Default().Enabled(r.Context(), slog.LevelDebug) {
+		if r = identified(w, r); a.metrics != nil || slog.Default().Enabled(r.Context(), slog.LevelDebug) {
+			measure(next, w, r)
+		} else {
 			next.ServeHTTP(w, r)
-			return
-		}
-		m := httpsnoop.CaptureMetrics(next, w, r) // after which the API's own mux has made r.Pattern exact
-		slog.DebugContext(r.Context(), "request", "method", r.Method, "route", r.Pattern, "status", m.Code, "took", m.Duration)
-		metrics.Requests.WithLabelValues(r.Pattern, strconv.Itoa(m.Code)).Inc()
-		if w.Header().Get("Content-Type") != "text/event-stream" {
-			metrics.Latency.WithLabelValues(r.Pattern).Observe(m.Duration.Seconds())
 		}
 	})
+}
+
+func identified(w http.ResponseWriter, r *http.Request) *http.Request {
+	id := secret.Random(16)
+	w.Header().Set("X-Request-Id", id)
+	return r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id))
+}
+
+func measure(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	m := httpsnoop.CaptureMetrics(next, w, r) // after which the API's own mux has made r.Pattern exact
+	slog.DebugContext(r.Context(), "request", "method", r.Method, "route", r.Pattern, "status", m.Code, "took", m.Duration)
+	metrics.Requests.WithLabelValues(r.Pattern, strconv.Itoa(m.Code)).Inc()
+	if w.Header().Get("Content-Type") != "text/event-stream" {
+		metrics.Latency.WithLabelValues(r.Pattern).Observe(m.Duration.Seconds())
+	}
 }
 
 // alive answers while the process does. Restarting it would not bring a database back.

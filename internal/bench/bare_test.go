@@ -21,7 +21,9 @@ type echoed struct {
 	Text string `json:"text"`
 }
 
-const echoArgs, echoReply = `"text":"hello"`, `"structuredContent":{"text":"hello"}`
+const echoArgs = `"text":"hello"`
+
+func echoOf(args string) string { return `"structuredContent":{` + args + `}` }
 
 func serveBare(port string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bare", Version: "1"}, nil)

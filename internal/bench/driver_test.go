@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	workers = 16
-	runs    = 3
+	usualWorkers = 16
+	runs         = 3
 )
 
 // conn is one worker's connection. It shares the cores with the server, so it does as little as
@@ -72,6 +72,7 @@ type step func(conn) (int, error)
 // load is a kind of work at an address. newStep is called anew for each worker of each run.
 type load struct {
 	addr    string
+	workers int
 	newStep func() step
 }
 
@@ -82,7 +83,7 @@ func dial(b *testing.B, addr string) conn {
 
 // run drives closed loops, and returns their calls a second.
 func (l load) run(b *testing.B, length time.Duration) (rate float64) {
-	steps, calls, errs := make([]step, workers), make([]int, workers), make([]error, workers)
+	steps, calls, errs := make([]step, l.workers), make([]int, l.workers), make([]error, l.workers)
 	for i := range steps {
 		steps[i] = l.newStep()
 	}

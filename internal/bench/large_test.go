@@ -28,7 +28,7 @@ func (r rig) fill(endpoints int) {
 		rows       int
 		into, each string
 	}{
-		{endpoints, `slugs (slug, person_id)`, slug("i") + `, OWNER`},
+		{endpoints, `slugs (slug, name, person_id)`, slug("i") + `, 'old', OWNER`},
 		{endpoints, `endpoints (id, slug, person_id, name, queues, verbs, created_at)`, `ID, ` + slug("i") + `, OWNER, 'old', 'ci', 'read claim', AT`},
 		{endpoints, `clients (id, position, kind, name, redirects, registered_by, created_at)`, `ID, ID, 'self-registered', 'old', 'https://app.example/cb', '', AT`},
 		{endpoints, `grants (id, person_id, client_id, endpoint_id, scopes, redirect, challenge, code_hash, code_expires_at, approved_at, issued_at)`,

@@ -16,13 +16,14 @@ var (
 	lists = []string{
 		"/endpoints", "/grants", "/queues", "/todos", "/todos?queue=ci", "/todos?state=failed", "/todos?queue=ci&state=pending", "/webhooks", "/templates",
 		"/upstreams", "/people", "/invitations", "/me/sessions", "/audit", "/audit?kind=person", "/audit?client=none", "/audit?endpoint=old-10000001",
+		"/audit?endpoint=old", "/audit?endpoint=none",
 	}
 	pages = []string{
 		"/endpoints", "/endpoints/old-10000001", "/vend", "/queues", "/queues/ci", "/queues/ci?state=failed", "/todos/00000000000010000000000001", "/webhooks",
 		"/templates", "/upstreams", "/clients", "/people", "/identities", "/audit", "/account", "/settings",
 	}
 	// Nothing matches these, so each reads all that there is.
-	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=none"}
+	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none"}
 	commands = []string{"queues", "todo list ci", "todo push ci work", "audit", "vend bot --queue ci --verb read"}
 )
 
@@ -110,7 +111,7 @@ func BenchmarkWidth(b *testing.B) {
 	row("Code exchange", func(r rig, _ string) time.Duration { return r.timeExchange() }, "")
 	alone("Webhook delivery, 10 MiB", webhook(10<<20))
 	alone("Relayed result, 1 MiB", relayed("bare_large", "", "the end"))
-	alone("Call to a stdio upstream", relayed("local_echo", echoArgs, echoReply))
+	alone("Call to a stdio upstream", relayed("local_echo", echoArgs, echoOf(echoArgs)))
 
 	for _, w := range []struct {
 		name    string

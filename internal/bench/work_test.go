@@ -38,7 +38,7 @@ func newRig(b *testing.B, databaseURL, bare string) rig {
 }
 
 func (r rig) load(newStep func(rig) step) load {
-	return load{r.Addr, func() step { return newStep(r) }}
+	return load{r.Addr, usualWorkers, func() step { return newStep(r) }}
 }
 
 func (r rig) agent(era e2e.Era) *e2e.Agent {
@@ -103,11 +103,23 @@ func (r rig) registerAt(url string) step {
 
 func (r rig) register() step { return r.registerAt("/oauth/register") }
 
-func getTodo(era e2e.Era) func(rig) step {
+func getTodo(era e2e.Era) func(rig) step { return getTodoWith(era, `"repo":"example/app","number":7`) }
+
+// getTodoWith reads a todo whose payload has the fields.
+func getTodoWith(era e2e.Era, fields string) func(rig) step {
 	return func(r rig) step {
 		agent := r.agent(era)
-		id := agent.Call("push_todo", `"title":"review the change","payload":{"repo":"example/app","number":7}`).ID
-		return r.repeat(agent.CallRequest("get_todo", `"id":"`+id+`"`), http.StatusOK, `"repo":"example/app"`)
+		id := agent.Call("push_todo", `"title":"review the change","payload":{`+fields+`}`).ID
+		return r.repeat(agent.CallRequest("get_todo", `"id":"`+id+`"`), http.StatusOK, fields)
+	}
+}
+
+// mixed gives the workers each kind of work in turn.
+func mixed(kinds ...func(rig) step) func(rig) step {
+	turn := 0
+	return func(r rig) step {
+		turn++
+		return kinds[turn%len(kinds)](r)
 	}
 }
 

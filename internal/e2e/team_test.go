@@ -212,3 +212,17 @@ func TestAuditPageFiltersAndExports(t *testing.T) {
 	Lacks(t, w.owner.Open("/ui/audit/export").Body, theirs.Slug)
 	Contains(t, admin.Open("/ui/audit/export").Body, theirs.Slug, w.endpoint.Slug)
 }
+
+func TestAuditFindsAllTheEndpointsOfAName(t *testing.T) {
+	w := newWorld(t, "--limit-calls", "0")
+	w.owner.API(http.MethodPost, "/endpoints", `{"name":"bot-two","queues":["ci"],"verbs":["read"]}`).Want(http.StatusCreated)
+	namesakes := 1
+	for _, more := range []int{2, 200} { // a few are looked up one by one, and many are searched for
+		for range more {
+			w.owner.Vend("ci", "read")
+		}
+		namesakes += more
+		Equal(t, "entries", len(everyItem[api.AuditEntry](w.owner, "/audit?endpoint=Bot&kind=endpoint&")), namesakes)
+	}
+	Equal(t, "another person's", len(everyItem[api.AuditEntry](w.Other(), "/audit?endpoint=bot&")), 0)
+}

@@ -30,33 +30,50 @@ func (s *Service) Doorbell(by Caller, queues []string) *Doorbell {
 	}
 }
 
-// Next returns the next todo to ring for: first the oldest that is waiting on each queue, then
-// each one as it comes, unless it has been claimed by then. For a test ring it has only a queue.
-func (d *Doorbell) Next(ctx context.Context) (Todo, error) {
+// Ring tells of a todo that is ready. A test ring has only a queue.
+type Ring struct{ Queue, TodoID, Title string }
+
+// Next returns the next ring: first for the oldest todo that is ready on each queue, then for each
+// one as it comes, unless it has been claimed by then.
+func (d *Doorbell) Next(ctx context.Context) (Ring, error) {
 	d.last = nil
 	for len(d.unseen) > 0 {
-		t, err := d.service.store.OldestReady(ctx, d.by, d.unseen[:1])
-		if d.unseen = d.unseen[1:]; !errors.Is(err, ErrNoTodo) {
-			d.found[t.ID] = t.UpdatedAt
-			return t, err
+		if ring, err := d.backlog(ctx); !errors.Is(err, ErrNoTodo) {
+			return ring, err
 		}
 	}
 	for {
 		select {
 		case bell := <-d.listener.C:
-			if bell.TodoID == "" {
-				return Todo{Queue: bell.Queue}, nil
+			if ring, err := d.answer(ctx, bell); !errors.Is(err, ErrNoTodo) {
+				return ring, err
 			}
-			t, err := d.service.store.Todo(ctx, d.by, bell.TodoID)
-			if errors.Is(err, ErrNoTodo) || (err == nil && (!t.Ready() || d.found[t.ID].Equal(t.UpdatedAt))) {
-				continue
-			}
-			d.last = []live.Bell{bell}
-			return t, err
 		case <-ctx.Done():
-			return Todo{}, ctx.Err()
+			return Ring{}, ctx.Err()
 		}
 	}
+}
+
+// backlog searches the next of the unseen queues.
+func (d *Doorbell) backlog(ctx context.Context) (Ring, error) {
+	t, err := d.service.store.OldestReady(ctx, d.by, d.unseen[:1])
+	if d.unseen = d.unseen[1:]; err == nil {
+		d.found[t.ID] = t.UpdatedAt
+	}
+	return Ring{t.Queue, t.ID, t.Title}, err
+}
+
+// answer returns ErrNoTodo for a bell that is no longer news.
+func (d *Doorbell) answer(ctx context.Context, bell live.Bell) (Ring, error) {
+	if bell.TodoID == "" {
+		return Ring{Queue: bell.Queue}, nil
+	}
+	t, err := d.service.store.Todo(ctx, d.by, bell.TodoID)
+	if errors.Is(err, ErrNoTodo) || (err == nil && (!t.Ready() || d.found[t.ID].Equal(t.UpdatedAt))) {
+		return Ring{}, ErrNoTodo
+	}
+	d.last = []live.Bell{bell}
+	return Ring{t.Queue, t.ID, t.Title}, err
 }
 
 // Close stops listening. A stream that closes without asking for the next ring did not deliver
