@@ -13,7 +13,7 @@ run:
 # A suite that needs more than Go runs if that is on PATH, and otherwise says how to enable it.
 test:
 	@go run ./internal/e2e/missing
-	go test $(TESTFLAGS) ./...
+	go test -parallel 4 $(TESTFLAGS) ./...
 
 # The store's suite and the end-to-end suite again, on a PostgreSQL server that they start.
 test-postgres:

@@ -8,11 +8,15 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/PuerkitoBio/goquery"
+	"github.com/alexedwards/argon2id"
 
 	"switchboard/internal/app"
+	"switchboard/internal/audit"
 	"switchboard/internal/people"
+	"switchboard/internal/secret"
 	"switchboard/internal/text"
 	"switchboard/internal/upstream"
 	"switchboard/store"
@@ -94,11 +98,17 @@ func (s *Server) Other() *Person { return s.AddPerson("other@example.com", false
 // Admin adds an admin.
 func (s *Server) Admin() *Person { return s.AddPerson("admin@example.com", true) }
 
+// quickHash is of Password, at the lowest cost. A hash names its own cost, so signing in is as quick.
+var quickHash = sync.OnceValues(func() (string, error) {
+	return argon2id.CreateHash(Password, &argon2id.Params{Memory: 8, Iterations: 1, Parallelism: 1, SaltLength: 16, KeyLength: 32})
+})
+
 // AddPerson does what admin add-user and admin create-key do, and signs in.
 func (s *Server) AddPerson(email string, admin bool) *Person {
 	s.T.Helper()
 	p := &Person{Browser: s.Browser(), Email: email}
-	s.withPeople(func(rules *people.Service) { Must(rules.Add(s.T.Context(), email, Password, admin))(s.T) })
+	account := people.Account{Person: people.Person{ID: secret.NewID(), Email: email, Admin: admin}, PasswordHash: Must(quickHash())(s.T)}
+	s.withStore(func(db *store.Store) { Check(s.T, db.AddPerson(s.T.Context(), account, audit.ByShell)) })
 	p.APIKey = p.NewAPIKey()
 	p.SignIn(p.Open("/ui/login"), email).Want(http.StatusOK, email)
 	return p
@@ -107,7 +117,8 @@ func (s *Server) AddPerson(email string, admin bool) *Person {
 // NewAPIKey makes another key, with the scopes or with all.
 func (p *Person) NewAPIKey(scopes ...people.Scope) (key string) {
 	t := p.s.T
-	p.s.withPeople(func(rules *people.Service) {
+	p.s.withStore(func(db *store.Store) {
+		rules := people.NewService(db)
 		by := Must(rules.ActAs(t.Context(), p.Email))(t)
 		if len(scopes) == 0 {
 			scopes = by.Scopes
@@ -117,9 +128,9 @@ func (p *Person) NewAPIKey(scopes ...people.Scope) (key string) {
 	return key
 }
 
-func (s *Server) withPeople(act func(*people.Service)) {
+func (s *Server) withStore(act func(*store.Store)) {
 	Check(s.T, app.Data{DataDir: s.Dir, DatabaseURL: s.Database}.WithStore(s.T.Context(), func(db *store.Store) error {
-		act(people.NewService(db))
+		act(db)
 		return nil
 	}))
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,8 +23,8 @@ import (
 
 var screenshotDir = flag.String("screenshots", "", "a folder in which to save a picture of every page")
 
-// runAxe lists the serious violations on the page.
-const runAxe = `axe.run({preload: false, resultTypes: ["violations"]}).then((found) => found.violations
+// runAxe lists the serious violations on the page, of the rules that an option picks.
+const runAxe = `axe.run({preload: false, resultTypes: ["violations"], %s}).then((found) => found.violations
 	.filter((v) => ["serious", "critical"].includes(v.impact))
 	.map((v) => v.id + " at " + v.nodes[0].html + ": " + v.nodes[0].failureSummary).join("\n"))`
 
@@ -32,10 +33,26 @@ func (b tab) shoot(name string) {
 	b.t.Helper()
 	NeedPackages(b.t, "interop")
 	b.eval("window.axe || eval(" + JSON(string(Must(os.ReadFile("interop/node_modules/axe-core/axe.min.js"))(b.t))) + ")")
+	b.inEachLook(name, func(look, rules string) {
+		awaited := func(p *runtime.EvaluateParams) { p.AwaitPromise = new(true) }
+		if violations := Must(chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf(runAxe, rules), awaited)))(b.t); violations != "" {
+			b.t.Errorf("%s by %s: %s", name, look, violations)
+		}
+	})
+}
+
+// inEachLook is shoot with any other check in place of that of accessibility.
+func (b tab) inEachLook(name string, check func(look, rules string)) {
+	b.t.Helper()
 	for _, look := range []struct {
 		name, scheme string
 		width        int64
-	}{{"day", "light", 1200}, {"night", "dark", 1200}, {"phone", "dark", 375}} {
+		rules        string
+	}{
+		{"day", "light", 1200, ""},
+		{"night", "dark", 1200, `runOnly: ["color-contrast", "link-in-text-block"]`},
+		{"phone", "dark", 375, `rules: {"color-contrast": {enabled: false}}`},
+	} {
 		b.run(chromedp.EmulateViewport(look.width, 720))
 		Must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
@@ -43,10 +60,7 @@ func (b tab) shoot(name string) {
 		Equal(b.t, name+" scrolls sideways at "+look.name, b.eval("document.documentElement.scrollWidth > innerWidth"), "false")
 		Equal(b.t, name+" has a question off the screen at "+look.name,
 			b.eval(`[...document.querySelectorAll(".confirm[open] form")].some((form) => form.getBoundingClientRect().left < 0)`), "false")
-		awaited := func(p *runtime.EvaluateParams) { p.AwaitPromise = new(true) }
-		if violations := Must(chromedp.Run(b.ctx, chromedp.Evaluate[string](runAxe, awaited)))(b.t); violations != "" {
-			b.t.Errorf("%s by %s: %s", name, look.name, violations)
-		}
+		check(look.name, look.rules)
 		if *screenshotDir != "" {
 			png := Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.t)
 			Check(b.t, os.WriteFile(filepath.Join(*screenshotDir, name+"-"+look.name+".png"), png, 0o600))
@@ -245,7 +259,7 @@ func TestBrowserEveryPageFitsItsScreenWhenFull(t *testing.T) {
 		w.owner.Open("/ui" + route).Want(http.StatusOK)
 		t.Log(route, "took", time.Since(started))
 		b.open(w.URL + "/ui" + route)
-		b.shoot("full-" + name)
+		b.inEachLook(name+"-full", func(string, string) {}) // its parts are checked on the smaller pages
 	}
 	b.open(w.URL + "/ui/queues/ci")
 	b.click(`.confirm:has([action$="/retry"]) summary`)

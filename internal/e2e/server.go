@@ -61,7 +61,7 @@ func (s *Server) dataFlags() []string {
 func newServer(t testing.TB, database string) *Server {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ExpectContinueTimeout: patience}
 	s := &Server{
-		T: t, Database: database, Addr: "127.0.0.1:0", Dir: filepath.Join(t.TempDir(), "data"), Output: &Transcript{},
+		T: t, Database: database, Addr: "127.0.0.1:" + programs.FreePort(), Dir: filepath.Join(t.TempDir(), "data"), Output: &Transcript{},
 		HTTP: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}
 	t.Cleanup(s.Stop)

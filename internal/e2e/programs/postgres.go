@@ -5,11 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -40,16 +38,6 @@ func NewCluster(initdb string, settings ...string) (c *Cluster, err error) {
 		err = exec.Command("chown", "nobody", c.dir).Run()
 	}
 	return c, errors.Join(err, c.run("initdb", "--username=test", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"), c.Start())
-}
-
-// FreePort returns a loopback port for a program that must be told where to listen.
-func FreePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		panic(err)
-	}
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 func (c *Cluster) run(program string, args ...string) error {

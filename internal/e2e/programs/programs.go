@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -35,8 +36,16 @@ var (
 	All = []Program{Chromium, Node, Postgres, Nginx, Pebble, Unshare}
 )
 
+// found keeps a program from being probed for each test.
+var found sync.Map
+
 // Path returns where the program is, or "" if this machine lacks it.
 func (p Program) Path() string {
+	path, _ := found.LoadOrStore(p.HowToEnable, sync.OnceValue(p.find))
+	return path.(func() string)()
+}
+
+func (p Program) find() string {
 	for _, name := range p.names {
 		if path, err := exec.LookPath(name); err == nil && exec.Command(path, p.probe...).Run() == nil {
 			return path
