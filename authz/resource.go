@@ -10,6 +10,7 @@ import (
 	"switchboard/authz/client"
 	"switchboard/internal/people"
 	"switchboard/internal/site"
+	"switchboard/internal/text"
 	"switchboard/vend"
 )
 
@@ -34,7 +35,7 @@ func resolveResource(s site.Site, values []string) (target Target, err error) {
 		if !isMount {
 			slug, isMount = strings.CutPrefix(route, site.A2APrefix)
 		}
-		named := Target{Slug: strings.ToLower(slug)}
+		named := Target{Slug: text.Fold(slug)}
 		if ours && route == site.APIPath {
 			named = Target{API: true}
 		} else if !ours || !isMount || strings.Contains(slug, "/") {

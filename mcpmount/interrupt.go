@@ -51,7 +51,7 @@ func callBinding(v *visit, req *mcp.CallToolRequest) string {
 	decoder.UseNumber()
 	_ = decoder.Decode(&arguments) // they are an object, or there are none
 	canonical, _ := json.Marshal(arguments)
-	return fmt.Sprintf("%s %s %x", v.Access.HolderID(), req.Params.Name, secret.Hash(string(canonical)))
+	return fmt.Sprintf("%s %s %x", v.Access.GrantOrKeyID(), req.Params.Name, secret.Hash(string(canonical)))
 }
 
 // resume judges a retry. It returns nothing for a call that is to go ahead, which looks the

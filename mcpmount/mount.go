@@ -120,7 +120,7 @@ func (m *Mount) servePost(r *http.Request, v *visit) (err error) {
 		v.Reply.Header().Del(sessionHeader) // a refusal opens no session
 	}
 	if status := v.Reply.Status(); status == http.StatusBadRequest || status == http.StatusUnsupportedMediaType {
-		m.Door.Note(r.Context(), v.Access, vend.Malformed)
+		m.Door.Vend.NoteRefusal(r.Context(), v.Access, vend.Malformed)
 	}
 	if v.listen.IsValid() {
 		return v.endListen()

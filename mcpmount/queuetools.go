@@ -5,11 +5,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"switchboard/internal/fault"
 	"switchboard/internal/paging"
 	"switchboard/internal/queue"
-	"switchboard/internal/text"
-	"switchboard/vend"
 )
 
 func reads(name, title, description string) mcp.Tool {
@@ -71,17 +68,11 @@ func (m *Mount) getTodo(ctx context.Context, v *visit, in idArg) (todoResult, er
 }
 
 func (m *Mount) getPayload(ctx context.Context, v *visit, in payloadArgs) (partResult, error) {
-	part := queue.Part(text.Fold(in.Of))
-	if part == "" {
-		part = queue.PayloadPart
-	} else if part != queue.PayloadPart && part != queue.ResultPart {
-		return partResult{}, fault.Field("of", "must be payload or result")
+	part, err := queue.ParsePart("of", in.Of)
+	if err != nil {
+		return partResult{}, err
 	}
-	get := m.Queue.GetHeld
-	if v.Access.Endpoint.Scope.Allows(vend.Read) {
-		get = m.Queue.Get
-	}
-	t, err := get(ctx, v.caller(), in.ID)
+	t, err := m.Queue.Readable(ctx, v.caller(), in.ID)
 	if err != nil {
 		return partResult{}, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"switchboard/internal/fault"
 	"switchboard/internal/live"
 )
 
@@ -33,7 +32,7 @@ type queueStatus struct {
 func (m *Mount) readQueue(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 	q, err := m.Queue.Queue(ctx, visitOf(ctx).caller(), strings.TrimPrefix(req.Params.URI, queueURIPrefix))
 	if err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fault.Public(ctx, err).Error()}
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: public(ctx, err).Error()}
 	}
 	status, err := json.Marshal(queueStatus{Queue: q.Name, Pending: q.Pending})
 	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: req.Params.URI, MIMEType: "application/json", Text: string(status)}}}, err

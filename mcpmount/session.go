@@ -27,9 +27,9 @@ func (m *Mount) checkSession(r *http.Request, v *visit) error {
 		return nil
 	}
 	v.session = r.Header.Get(sessionHeader)
-	declared, ok := m.sessions.Open(v.session, v.Access.HolderID())
+	declared, ok := m.sessions.Open(v.session, v.Access.GrantOrKeyID())
 	if v.opensLinks = len(declared) > 0; !ok {
-		m.Door.Note(r.Context(), v.Access, vend.ForeignSession)
+		m.Door.Vend.NoteRefusal(r.Context(), v.Access, vend.ForeignSession)
 		return fault.New(fault.NotFound, "no such session; initialize again")
 	}
 	return nil
@@ -49,8 +49,8 @@ func (m *Mount) observe(ctx context.Context, msg mcp.StreamableHTTPRequestSummar
 		v.listen = msg.RequestID
 	case "notifications/cancelled":
 		var cancelled struct{ Params mcp.CancelledParams }
-		if json.Unmarshal(v.body, &cancelled) != nil {
-			return // the SDK will say what is wrong with it
+		if v.session == "" || json.Unmarshal(v.body, &cancelled) != nil {
+			return // it can name no call
 		}
 		if id, err := jsonrpc.MakeID(cancelled.Params.RequestID); err == nil {
 			m.Tell(ctx, live.News{Cancelled: []string{callKey(v.session, id)}})
@@ -73,7 +73,7 @@ func (m *Mount) openSession(v *visit) {
 	if opensLinks(hello.Params.Capabilities) && hello.Params.ProtocolVersion >= "2025-11-25" {
 		declared = []byte{1}
 	}
-	v.Reply.Header().Set(sessionHeader, m.sessions.Seal(declared, v.Access.HolderID()))
+	v.Reply.Header().Set(sessionHeader, m.sessions.Seal(declared, v.Access.GrantOrKeyID()))
 }
 
 // callKey names a call that an older client may cancel, which it does in another request, and so

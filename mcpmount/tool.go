@@ -3,7 +3,6 @@ package mcpmount
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/fault"
-	"switchboard/internal/live"
 	"switchboard/internal/text"
 )
 
@@ -64,15 +62,17 @@ func encoded(schema *jsonschema.Schema) json.RawMessage {
 	return raw
 }
 
+// public returns what an agent is told of err, unless the door answers in its place.
+func public(ctx context.Context, err error) *fault.Error {
+	if visitOf(ctx).CutFor(err) {
+		return fault.ErrUnavailable
+	}
+	return fault.Public(ctx, err)
+}
+
 // toolError words a refusal as "code: message", which a model can act on.
 func toolError(ctx context.Context, err error) *mcp.CallToolResult {
-	if errors.Is(err, live.ErrEnded) || fault.IsOutage(err) {
-		// The write found the endpoint gone before the sweep found this call, or could not be made.
-		// The door answers that as it would have before the call: with 401, or 503.
-		visitOf(ctx).Work.Cut(err)
-		err = context.Canceled
-	}
-	f := fault.Public(ctx, err)
+	f := public(ctx, err)
 	code := f.Code
 	if code == fault.TooLarge {
 		code = fault.Invalid

@@ -149,13 +149,13 @@ CREATE TABLE connections (
 CREATE INDEX connections_by_person ON connections (person_id);
 
 -- A browser's trip to a provider, to connect an upstream or to sign in.
-CREATE TABLE attempts (
+CREATE TABLE trips (
     id         TEXT PRIMARY KEY,
     hash       BYTEA NOT NULL, -- of its state
     sealed     TEXT NOT NULL,
     expires_at BIGINT NOT NULL
 );
-CREATE INDEX attempts_by_expiry ON attempts (expires_at);
+CREATE INDEX trips_by_expiry ON trips (expires_at);
 
 -- OAuth.
 

@@ -1,5 +1,5 @@
-// Package reaper is the one place that ends live work. It carries each revocation into open
-// streams and running calls, and acts at the moment when an endpoint expires or a lease lapses.
+// Package reaper is the one place that carries a committed ending into open streams and running
+// calls. It also acts at the moment when an endpoint expires or a lease lapses.
 package reaper
 
 import (
@@ -27,7 +27,7 @@ const (
 // Store is what the reaper needs from the database. Each method handles at most limit rows.
 type Store interface {
 	ExpireEndpoints(ctx context.Context, limit int) error
-	ChangeDueTodos(ctx context.Context, limit int, change queue.Change) error
+	ChangeDueTodos(ctx context.Context, limit int) error
 	OldestReady(ctx context.Context, by queue.Caller, queues []string) (queue.Todo, error)
 	// NextDue is the first expiry, lapse or end of a backoff, or zero if there is none.
 	NextDue(ctx context.Context) (time.Time, error)
@@ -144,7 +144,7 @@ func (r *Reaper) reap(ctx context.Context) (time.Time, error) {
 	if err != nil || live.At(time.Now(), next) {
 		return next, err
 	}
-	return next, errors.Join(r.store.ExpireEndpoints(ctx, batch), r.store.ChangeDueTodos(ctx, batch, queue.FallDue))
+	return next, errors.Join(r.store.ExpireEndpoints(ctx, batch), r.store.ChangeDueTodos(ctx, batch))
 }
 
 func (r *Reaper) prune(ctx context.Context) {

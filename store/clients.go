@@ -39,26 +39,37 @@ func (s *Store) SaveClient(ctx context.Context, c client.Client) error {
 	if c.Kind == client.SelfRegistered {
 		run = s.intake
 	}
-	return run(ctx, func(t *tx) error {
-		if c.Kind == client.Document && t.exec(`UPDATE clients SET name = $2, redirects = $3, fresh_until = $4 WHERE id = $1`,
-			c.ID, c.Name, spaced(c.Redirects), ms(c.FreshUntil)) == 1 {
-			return nil
-		}
-		var rank *int64
-		if c.Kind == client.PreRegistered {
-			t.audit(audit.Entry{Kind: audit.ClientRegistered, Actor: c.RegisteredBy, ClientID: c.ID, Detail: c.Name + " at " + spaced(c.Redirects)})
-		} else {
-			// First, since the lock on its line makes concurrent registrations take their ranks in turn.
-			t.tally(audit.Entry{Kind: audit.ClientRegistered, Actor: audit.ByClient, Detail: string(c.Kind)})
-			last, _ := scalar[int64](t, `SELECT unused_rank FROM clients WHERE unused_rank IS NOT NULL ORDER BY unused_rank DESC LIMIT 1`)
-			rank = new(last + 1)
-			t.exec(`DELETE FROM clients WHERE unused_rank <= $1`, *rank-client.MaxUnused)
-		}
-		t.exec(`INSERT INTO clients (id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, unused_rank)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			c.ID, secret.NewID(), string(c.Kind), c.Name, spaced(c.Redirects), c.SecretHash, c.RegisteredBy, ms(c.CreatedAt), ms(c.FreshUntil), rank)
-		return nil
+	return run(ctx, func(t *tx) error { return t.saveClient(c) })
+}
+
+// PinClient implements client.Store.
+func (s *Store) PinClient(ctx context.Context, c client.Client) error {
+	return s.do(ctx, func(t *tx) error {
+		err := t.saveClient(c)
+		t.exec(`UPDATE clients SET unused_rank = NULL WHERE id = $1`, c.ID)
+		return err
 	})
+}
+
+func (t *tx) saveClient(c client.Client) error {
+	if c.Kind == client.Document && t.exec(`UPDATE clients SET name = $2, redirects = $3, fresh_until = $4 WHERE id = $1`,
+		c.ID, c.Name, spaced(c.Redirects), ms(c.FreshUntil)) == 1 {
+		return nil
+	}
+	var rank *int64
+	if c.Kind == client.PreRegistered {
+		t.audit(audit.Entry{Kind: audit.ClientRegistered, Actor: c.RegisteredBy, ClientID: c.ID, Detail: c.Name + " at " + spaced(c.Redirects)})
+	} else {
+		// First, since the lock on its line makes concurrent registrations take their ranks in turn.
+		t.tally(audit.Entry{Kind: audit.ClientRegistered, Actor: audit.ByClient, Detail: string(c.Kind)})
+		last, _ := scalar[int64](t, `SELECT unused_rank FROM clients WHERE unused_rank IS NOT NULL ORDER BY unused_rank DESC LIMIT 1`)
+		rank = new(last + 1)
+		t.exec(`DELETE FROM clients WHERE unused_rank <= $1`, *rank-client.MaxUnused)
+	}
+	t.exec(`INSERT INTO clients (id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, unused_rank)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		c.ID, secret.NewID(), string(c.Kind), c.Name, spaced(c.Redirects), c.SecretHash, c.RegisteredBy, ms(c.CreatedAt), ms(c.FreshUntil), rank)
+	return nil
 }
 
 // BlockClient implements client.Store. A blocked client is never purged, or it could come back.

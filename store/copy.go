@@ -14,7 +14,7 @@ import (
 // tables lists them all, each after those that it refers to.
 var tables = []string{
 	"settings", "people", "invitations", "setup_links", "sessions", "sign_in_attempts", "slugs", "templates", "endpoints", "upstreams", "pins",
-	"connections", "attempts", "clients", "consent_forms", "grants", "tokens", "api_credentials", "queues", "todos", "contents", "webhooks",
+	"connections", "trips", "clients", "consent_forms", "grants", "tokens", "api_credentials", "queues", "todos", "contents", "webhooks",
 	"deliveries", "audit", "notices",
 }
 

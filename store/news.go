@@ -7,9 +7,9 @@ import (
 	"switchboard/internal/queue"
 )
 
-// Tell names who hears the news of each act. The act returns only after hear does. It must be
+// OnNews names who hears the news of each act. The act returns only after hear does. It must be
 // called before the store is shared.
-func (s *Store) Tell(hear func(context.Context, live.News)) { s.hear = hear }
+func (s *Store) OnNews(hear func(context.Context, live.News)) { s.hear = hear }
 
 func unheard(context.Context, live.News) {}
 

@@ -97,7 +97,7 @@ func (s *Store) AddPerson(ctx context.Context, a people.Account, actor string) e
 }
 
 func hasAccount(email string) error {
-	return &fault.Error{Code: fault.Conflict, Field: "email", Message: email + " already has an account"}
+	return fault.New(fault.Conflict, "%s already has an account", email).On("email")
 }
 
 // addPerson spends the links that could have made the account.

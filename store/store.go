@@ -37,7 +37,7 @@ type engine interface {
 	// backup writes a SQLite database into the empty file.
 	backup(ctx context.Context, path string) error
 
-	// Alone runs work that no other replica does at the same time, such as spending a refresh token.
+	// Alone runs work that no other replica does at the same time, such as spending an upstream's refresh token.
 	Alone(ctx context.Context, name string, work func() error) error
 	// Close waits for the writes that are under way, and closes the database.
 	Close() error

@@ -198,12 +198,12 @@ func TestWhatStrangersStoreIsCapped(t *testing.T) {
 	check(t, f.do(t.Context(), func(t *tx) error {
 		t.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20050) INSERT INTO sign_in_attempts (id, count, expires_at)
 			SELECT CAST(i AS TEXT), CASE WHEN i = 1 THEN 2 ELSE 1 END, CAST($1 AS BIGINT) + i FROM n`, ms(t.now.Add(time.Minute)))
-		t.exec(`INSERT INTO attempts (id, hash, sealed, expires_at) SELECT id, $1, '', expires_at FROM sign_in_attempts`, []byte{1})
+		t.exec(`INSERT INTO trips (id, hash, sealed, expires_at) SELECT id, $1, '', expires_at FROM sign_in_attempts`, []byte{1})
 		return nil
 	}))
 	_, err := f.Prune(t.Context(), reaper.Retention{}, 100)
 	check(t, err)
-	if trips, throttles := f.count(`SELECT COUNT(*) FROM attempts`), f.count(`SELECT COUNT(*) FROM sign_in_attempts`); trips != 20000 || throttles != 20001 {
+	if trips, throttles := f.count(`SELECT COUNT(*) FROM trips`), f.count(`SELECT COUNT(*) FROM sign_in_attempts`); trips != 20000 || throttles != 20001 {
 		t.Fatalf("kept %d and %d", trips, throttles)
 	}
 }

@@ -15,15 +15,15 @@ import (
 	"switchboard/internal/upstream"
 )
 
-// Members implements team.Store.
-func (s *Store) Members(ctx context.Context, search string, page paging.Request) (paging.Page[team.Member], error) {
+// People implements team.Store.
+func (s *Store) People(ctx context.Context, search string, page paging.Request) (paging.Page[team.Person], error) {
 	var w where
 	w.add(`p.email LIKE ? ESCAPE '\'`, containing(search))
-	return list(s.read(ctx), func(m *team.Member) []any {
+	return list(s.read(ctx), func(m *team.Person) []any {
 		return append(accountColumns(&m.Account), asTime(&m.CreatedAt), &m.Endpoints, &m.Queues)
 	},
 		`SELECT `+accountFields+`, p.created_at, (SELECT COUNT(*) FROM endpoints WHERE person_id = p.id),
-			(SELECT COUNT(*) FROM queues WHERE person_id = p.id) FROM people p `, w, "p.id", page, func(m team.Member) string { return m.ID })
+			(SELECT COUNT(*) FROM queues WHERE person_id = p.id) FROM people p `, w, "p.id", page, func(m team.Person) string { return m.ID })
 }
 
 func (t *tx) hasAdmin() bool {

@@ -108,9 +108,9 @@ func (t *tx) deleteTodo(todo queue.Todo) {
 }
 
 // ChangeDueTodos implements reaper.Store.
-func (s *Store) ChangeDueTodos(ctx context.Context, limit int, change queue.Change) error {
+func (s *Store) ChangeDueTodos(ctx context.Context, limit int) error {
 	return s.do(ctx, func(t *tx) error {
-		t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.due_at <= $1 ORDER BY t.due_at LIMIT $2`, ms(t.now), limit), change)
+		t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.due_at <= $1 ORDER BY t.due_at LIMIT $2`, ms(t.now), limit), queue.FallDue)
 		return nil
 	})
 }

@@ -22,11 +22,11 @@ var prunings = []struct {
 	query string
 }{
 	{0, deleteSome("sessions", `expires_at <= $1`)},
-	{0, deleteSome("attempts", `expires_at <= $1`)},
+	{0, deleteSome("trips", `expires_at <= $1`)},
 	{0, deleteSome("invitations", `expires_at <= $1`)},
 	{0, deleteSome("sign_in_attempts", `expires_at <= $1`)},
 	// Strangers make these two, so the oldest go early when there are too many. A throttle that has counted twice stays.
-	{-time.Hour, deleteSome("attempts", `expires_at <= $1 AND `+beyondCap("attempts"))},
+	{-time.Hour, deleteSome("trips", `expires_at <= $1 AND `+beyondCap("trips"))},
 	{-time.Hour, deleteSome("sign_in_attempts", `expires_at <= $1 AND count = 1 AND `+beyondCap("sign_in_attempts"))},
 	{time.Minute, deleteSome("consent_forms", `expires_at <= $1`)}, // a post that is under way must still find its form
 	{vend.UnclaimedRetention, deleteSome("grants", `issued_at IS NULL AND code_expires_at <= $1`)},

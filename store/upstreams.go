@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,7 +11,6 @@ import (
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
-	"switchboard/vend"
 )
 
 const selectUpstream = `SELECT id, name, sealed, spec_id, revision, people, tools, max_lifetime, verified FROM upstreams `
@@ -82,7 +82,8 @@ func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.
 			return err
 		}
 		t.audit(audit.Entry{Kind: c.Kind, PersonID: by.Person.ID, Actor: by.String(), Detail: c.Detail})
-		if err := t.revokeExcess(by, c); err != nil {
+		revoked, err := t.revokeExcess(by, c)
+		if err != nil {
 			return err
 		}
 		if c.Kind != audit.UpstreamChanged {
@@ -94,42 +95,39 @@ func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.
 		if c.From.SpecID != "" && (c.Kind == audit.UpstreamRemoved || c.From.SpecID != c.To.SpecID) {
 			t.ended(c.From.SpecID)
 		}
-		t.dropUnknown(by, c.To)
-		return t.requireActor(by)
+		return cmp.Or(t.requireActor(by), c.Confirmed(revoked, t.dropUnknown(by, c.To)))
 	})
 }
 
-// dropUnknown is dropIfUnknown for everyone who has connected the upstream.
-func (t *tx) dropUnknown(by people.Actor, u upstream.Upstream) {
+// dropUnknown is dropIfUnknown for everyone who has connected the upstream. It returns the emails of those that it dropped.
+func (t *tx) dropUnknown(by people.Actor, u upstream.Upstream) (dropped []string) {
 	for _, p := range all(t, personColumns, `SELECT `+personFields+` FROM people p JOIN connections c ON c.person_id = p.id WHERE c.upstream_id = $1`, u.ID) {
-		t.dropIfUnknown(by, p, u)
+		if t.dropIfUnknown(by, p, u) {
+			dropped = append(dropped, p.Email)
+		}
 	}
+	return dropped
 }
 
 // dropIfUnknown forgets the credential of a person who can no longer see its upstream, and so could not disconnect it.
-func (t *tx) dropIfUnknown(by people.Actor, p people.Person, u upstream.Upstream) {
-	if !u.Allows(p) && !slices.Contains(t.lent(p), u.Name) && t.deleteConnection(p.ID, u.ID) {
+func (t *tx) dropIfUnknown(by people.Actor, p people.Person, u upstream.Upstream) bool {
+	drop := !u.Allows(p) && !slices.Contains(t.lent(p), u.Name) && t.deleteConnection(p.ID, u.ID)
+	if drop {
 		t.audit(audit.Entry{Kind: audit.Disconnected, PersonID: p.ID, Actor: by.String(), Detail: u.Name + ", which they may no longer use"})
 	}
+	return drop
 }
 
-func (t *tx) revokeExcess(by people.Actor, c upstream.Change) error {
-	var excess []upstream.Excess
-	var doomed []vend.Endpoint
+func (t *tx) revokeExcess(by people.Actor, c upstream.Change) (revoked []upstream.Excess, _ error) {
 	for _, e := range all(t, endpointColumns, selectEndpoint+`WHERE e.id IN (SELECT endpoint_id FROM pins WHERE upstream = $1) ORDER BY e.id`, c.To.Name) {
 		owner, err := t.account(e.OwnerEmail)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if why := c.Judge(upstream.Use{Owner: owner.Person, Scope: e.Scope.On(c.To.Name), Lifetime: e.Lifetime(), Lent: e.Template != ""}); why != "" && live.At(t.now, e.ExpiresAt) {
-			excess, doomed = append(excess, upstream.Excess{Slug: e.Slug, Owner: e.OwnerEmail, Why: why}), append(doomed, e)
+			t.revoke(e, by.String(), why)
+			revoked = append(revoked, upstream.Excess{Slug: e.Slug, Owner: e.OwnerEmail, Why: why})
 		}
 	}
-	if err := c.Confirmed(excess); err != nil {
-		return err
-	}
-	for i, e := range doomed {
-		t.revoke(e, by.String(), excess[i].Why)
-	}
-	return nil
+	return revoked, nil
 }

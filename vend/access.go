@@ -2,11 +2,11 @@ package vend
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"switchboard/internal/live"
 	"switchboard/internal/secret"
+	"switchboard/internal/text"
 )
 
 // Access is what one presented credential reaches. A key and a token differ only in what can
@@ -19,8 +19,8 @@ type Access struct {
 	LastUsedAt time.Time
 }
 
-// HolderID is the id of the grant or the key. MCP sessions hang off it.
-func (a Access) HolderID() string {
+// GrantOrKeyID is what MCP sessions and live work hang off.
+func (a Access) GrantOrKeyID() string {
 	if a.GrantID != "" {
 		return a.GrantID
 	}
@@ -52,7 +52,7 @@ func (s *Service) Authenticate(ctx context.Context, credential, mount string) (a
 	switch {
 	case err != nil:
 		return Access{}, err
-	case a.Endpoint.Mount() != strings.ToLower(mount):
+	case a.Endpoint.Mount() != text.Fold(mount):
 		return Access{}, &RefusedError{a, WrongEndpoint}
 	case !live.At(time.Now(), a.ExpiresAt, a.Endpoint.ExpiresAt):
 		return Access{}, &RefusedError{a, Expired}

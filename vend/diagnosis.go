@@ -35,6 +35,9 @@ func (g Grant) Access() Access {
 // NoteRefusal shows the owner why a client is failing: on its grant, and in the audit trail,
 // where repeats share a line. It is best effort, since the request is refused either way.
 func (s *Service) NoteRefusal(ctx context.Context, a Access, reason Refusal) {
+	if s.notes.Take(a.GrantOrKeyID()+string(reason)) != nil {
+		return
+	}
 	entry := audit.Entry{
 		Kind: audit.RequestRefused, PersonID: a.Endpoint.PersonID, Actor: audit.ByClient,
 		Endpoint: a.Endpoint.Slug, ClientID: a.ClientID, Detail: string(reason),

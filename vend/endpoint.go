@@ -44,7 +44,7 @@ type Endpoint struct {
 
 // Caller is the endpoint as the queue knows it.
 func (e Endpoint) Caller() queue.Caller {
-	return queue.Caller{PersonID: e.PersonID, EndpointID: e.ID, Name: e.Slug, Queues: e.Scope.Queues}
+	return queue.Caller{PersonID: e.PersonID, EndpointID: e.ID, Name: e.Slug, Queues: e.Scope.Queues, Blind: !e.Scope.Allows(Read)}
 }
 
 // Mount is the last part of its one URL.

@@ -53,7 +53,7 @@ func (s *Service) Lendable(ctx context.Context, t Template) (upstreams []upstrea
 		case err == nil && slices.Contains(t.Lends, u.ID):
 			refusal = u.Permits(upstream.Use{Scope: on, Lifetime: t.Lifetime, Lent: true})
 		case err == nil:
-			refusal.Message = "the upstream " + u.Name + " is not the one that it was made for"
+			refusal = fault.New(fault.Conflict, "the upstream %s is not the one that it was made for", u.Name)
 		case !errors.Is(err, upstream.ErrNoUpstream):
 			return nil, err
 		}
@@ -77,7 +77,9 @@ func (s *Service) Offers(ctx context.Context, by people.Actor, page paging.Reque
 	}
 	templates, err := s.Templates(ctx, by)
 	for _, t := range slices.Backward(templates) {
-		if o, err := s.Offer(ctx, by, t.Name); err == nil && o.Fresh {
+		if o, err := s.Offer(ctx, by, t.Name); fault.IsOutage(err) {
+			return offers, err
+		} else if err == nil && o.Fresh {
 			offers.Items = slices.Insert(offers.Items, 0, o)
 		}
 	}

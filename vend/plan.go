@@ -85,7 +85,7 @@ func (s *Service) withTools(ctx context.Context, owner people.Person, p Plan, r 
 		}
 	}
 	if r.Reviewed != "" && r.Reviewed != p.Tools.Digest() {
-		return p, &fault.Error{Code: fault.Conflict, Field: "tools", Message: "an upstream has changed these tools since you reviewed them; look at them again"}
+		return p, fault.New(fault.Conflict, "an upstream has changed these tools since you reviewed them; look at them again").On("tools")
 	}
 	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"switchboard/internal/audit"
+	"switchboard/internal/gate"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -68,9 +69,10 @@ type Service struct {
 	store     Store
 	upstreams *upstream.Service
 	catalog   Catalog
+	notes     *gate.Limiter // keeps a client from causing a write with each refusal
 }
 
 // NewService returns the rules on a store.
 func NewService(store Store, upstreams *upstream.Service, catalog Catalog) *Service {
-	return &Service{store: store, upstreams: upstreams, catalog: catalog}
+	return &Service{store: store, upstreams: upstreams, catalog: catalog, notes: gate.NewLimiter(0.5, "notes")}
 }

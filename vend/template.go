@@ -35,7 +35,7 @@ var (
 	// ErrNoTemplate answers for a template that is missing, and for one that the person may not use.
 	ErrNoTemplate = fault.New(fault.NotFound, "no such template")
 	// ErrTemplateChanged refuses an act that was decided on a template as it no longer is.
-	ErrTemplateChanged = &fault.Error{Code: fault.Conflict, Field: "template", Message: "the template has been changed meanwhile; look at it again"}
+	ErrTemplateChanged = fault.New(fault.Conflict, "the template has been changed meanwhile; look at it again").On("template")
 )
 
 // TemplateStore keeps templates.
@@ -109,7 +109,7 @@ func (s *Service) PlanTemplate(ctx context.Context, by people.Actor, r TemplateR
 	}
 	switch p.Old, err = s.store.Template(ctx, p.Name); {
 	case err == nil && !r.Replace:
-		return p, &fault.Error{Code: fault.Conflict, Field: "name", Message: "there is a template named " + p.Name + " already"}
+		return p, fault.New(fault.Conflict, "there is a template named %s already", p.Name).On("name")
 	case err != nil && (r.Replace || !errors.Is(err, ErrNoTemplate)):
 		return p, err
 	case r.Revision != "" && r.Revision != p.Old.Revision:

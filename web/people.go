@@ -3,7 +3,6 @@ package web
 import (
 	"github.com/a-h/templ"
 
-	"switchboard/internal/fault"
 	"switchboard/internal/paging"
 	"switchboard/internal/team"
 	"switchboard/internal/text"
@@ -18,12 +17,12 @@ func (c *Console) peoplePage(v *Visit) (formPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := c.Team.Members(v.ctx(), v.by(), v.query("q"), page)
+	members, err := c.Team.People(v.ctx(), v.by(), v.query("q"), page)
 	if err != nil {
 		return nil, err
 	}
 	invitations, err := c.Team.Invitations(v.ctx(), v.by(), paging.Request{Before: paging.First.Before, Limit: paging.MaxLimit})
-	return func(form view.Form) templ.Component { return view.PeoplePage(members, invitations.Items, form) }, err
+	return func(form view.Form) templ.Component { return view.PeoplePage(members, invitations, form) }, err
 }
 
 // Invite makes a link, and shows it once.
@@ -49,9 +48,6 @@ func (c *Console) ChangePerson(v *Visit) error {
 		return map[string]*bool{"true": new(true), "false": new(false)}[v.field(name)]
 	}
 	change := team.Change{Admin: setting("admin"), Disabled: setting("disabled")}
-	if change == (team.Change{}) {
-		return fault.New(fault.Invalid, "this form sets neither admin nor disabled to true or false")
-	}
 	if err := c.Team.Change(v.ctx(), v.by(), v.field("email"), change); err != nil {
 		return err
 	}

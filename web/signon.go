@@ -1,10 +1,10 @@
 package web
 
 import (
-	"switchboard/internal/attempt"
 	"switchboard/internal/fault"
 	"switchboard/internal/oidc"
 	"switchboard/internal/secret"
+	"switchboard/internal/trip"
 	"switchboard/web/view"
 )
 
@@ -50,7 +50,7 @@ func (c *Console) leaveForProvider(v *Visit, errand oidc.Errand) error {
 	if err != nil {
 		return err
 	}
-	cookie.Values["secret"], cookie.Options.MaxAge = browser, int(attempt.Lifetime.Seconds())
+	cookie.Values["secret"], cookie.Options.MaxAge = browser, int(trip.Lifetime.Seconds())
 	if err := cookie.Save(v.r, v.w); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/a-h/templ"
 
-	"switchboard/internal/fault"
 	"switchboard/internal/people"
 	"switchboard/internal/upstream"
 	"switchboard/web/view"
@@ -83,19 +82,14 @@ func (c *Console) SaveUpstream(v *Visit) error {
 	if v.field("step") == "propose" {
 		return c.propose(v)
 	}
-	name := v.r.PathValue("name")
-	spec, err := specOf(v.r.PostForm)
-	if name == "" && err == nil {
-		name = v.field("name")
-		if _, err = c.Upstreams.Administer(v.ctx(), v.by(), name); err == nil {
-			err = fault.Field("name", "there is an upstream of that name already")
-		} else if errors.Is(err, upstream.ErrNoUpstream) {
-			err = nil
-		}
+	name, save := v.r.PathValue("name"), c.Upstreams.Put
+	if name == "" {
+		name, save = v.field("name"), c.Upstreams.Add
 	}
+	spec, err := specOf(v.r.PostForm)
 	var u upstream.Upstream
 	if err == nil {
-		u, err = c.Upstreams.Put(v.ctx(), v.by(), name, spec, v.field("confirm"))
+		u, err = save(v.ctx(), v.by(), name, spec, v.field("confirm"))
 	}
 	return c.changed(v, err, view.Upstream(u.Name), "saved")
 }

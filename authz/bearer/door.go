@@ -2,10 +2,10 @@ package bearer
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"switchboard/internal/fault"
@@ -18,18 +18,16 @@ import (
 // maxOpen is the most streams and calls of one endpoint, on one server.
 const maxOpen = 2000
 
-var errTooMany = &fault.Error{Code: fault.Throttled, Message: "this endpoint has " + strconv.Itoa(maxOpen) + " streams and calls open; close some", RetryAfter: 5 * time.Second}
+var errTooMany = fault.New(fault.Throttled, "this endpoint has %d streams and calls open; close some", maxOpen).After(5 * time.Second)
 
 // Door is what every way into an endpoint shares: its origins, credentials, challenges, rate
 // limit and revocation.
 type Door struct {
 	*Guard
 	Work    *live.Registry
-	Calls   *gate.Limiter // by endpoint
+	Rate    *gate.Limiter // of requests, by endpoint
 	Origins []string      // beside our own and loopback, in the form of site.Origin
 	Spool   *gate.Spool
-	// Notes keeps a client from causing a write with each refusal.
-	Notes *gate.Limiter
 }
 
 // Visit is one request that was let in. Its context ends with its credential.
@@ -37,6 +35,16 @@ type Visit struct {
 	Access vend.Access
 	Work   *live.Work
 	Reply  *Reply
+}
+
+// CutFor ends the request if err says that its endpoint is gone, or that the server cannot serve
+// it now. The door then answers as it would have before the request began: with 401, or 503.
+func (v *Visit) CutFor(err error) bool {
+	cut := errors.Is(err, live.ErrEnded) || fault.IsOutage(err)
+	if cut {
+		v.Work.Cut(err)
+	}
+	return cut
 }
 
 // AllowsOrigin reports whether a page at the origin may call an endpoint. The check is what stops
@@ -86,7 +94,7 @@ func (d *Door) Handler(prefix string, serve func(*http.Request, *Visit) error) h
 // foreign refuses a page at another origin, and tells the owner if its credential is good.
 func (d *Door) foreign(r *http.Request) error {
 	if access, err := d.Endpoint(r, r.PathValue("slug")); err == nil {
-		d.Note(r.Context(), access, vend.ForeignOrigin)
+		d.Vend.NoteRefusal(r.Context(), access, vend.ForeignOrigin)
 	}
 	return fault.New(fault.Forbidden, "pages at this origin may not call this server; its operator can add one with --allow-origins")
 }
@@ -96,21 +104,14 @@ func (d *Door) admit(r *http.Request, v *Visit) (err error) {
 	if v.Access, err = d.Endpoint(r, r.PathValue("slug")); err != nil {
 		return err
 	}
-	if !v.Work.Bind(v.Access.Endpoint.ID, v.Access.HolderID()) {
+	if !v.Work.Bind(v.Access.Endpoint.ID, v.Access.GrantOrKeyID()) {
 		return live.ErrEnded
 	}
 	if d.Work.Count(v.Access.Endpoint.ID) > maxOpen {
 		return errTooMany
 	}
-	if err = d.Calls.Take(v.Access.Endpoint.ID); err != nil {
-		d.Note(r.Context(), v.Access, vend.TooFast)
+	if err = d.Rate.Take(v.Access.Endpoint.ID); err != nil {
+		d.Vend.NoteRefusal(r.Context(), v.Access, vend.TooFast)
 	}
 	return err
-}
-
-// Note tells the owner why a client with a good credential was refused.
-func (d *Door) Note(ctx context.Context, a vend.Access, reason vend.Refusal) {
-	if d.Notes.Take(a.HolderID()+string(reason)) == nil {
-		d.Vend.NoteRefusal(ctx, a, reason)
-	}
 }

@@ -82,6 +82,8 @@ type Store interface {
 	Client(ctx context.Context, id string) (Client, error)
 	Clients(ctx context.Context, search string, page paging.Request) (paging.Page[Client], error)
 	SaveClient(ctx context.Context, c Client) error
+	// PinClient is SaveClient for one that is never purged.
+	PinClient(ctx context.Context, c Client) error
 	BlockClient(ctx context.Context, by people.Actor, id string, blocked bool) error
 }
 

@@ -21,27 +21,25 @@ var ErrNeedsFetch = errors.New("the client's metadata document must be fetched")
 // fetched only on behalf of a signed-in person, so no stranger can make the server fetch anything.
 // With no personID, a missing or stale copy gives ErrNeedsFetch.
 func (s *Service) ForAuthorization(ctx context.Context, id, personID string) (Client, error) {
-	if !strings.Contains(id, "://") {
+	if !strings.Contains(id, "://") || s.documents.pinned[id] {
 		return s.Known(ctx, id)
 	}
-	pinned := s.documents.pinned[id]
-	if !pinned {
-		if err := s.Policy.admitDocument(id); err != nil {
-			return Client{}, err
-		}
+	if err := s.Policy.admitDocument(id); err != nil {
+		return Client{}, err
 	}
 	kept, err := s.Known(ctx, id)
 	switch {
 	case err != nil && !errors.Is(err, ErrUnknown):
 		return Client{}, err
-	case err == nil && (pinned || time.Now().Before(kept.FreshUntil)):
+	case err == nil && time.Now().Before(kept.FreshUntil):
 		return kept, nil
 	case personID == "":
 		return Client{}, ErrNeedsFetch
 	}
 
 	c, err := s.documents.fetch(ctx, id, personID)
-	if _, passing := errors.AsType[unreachableError](err); passing && len(kept.Redirects) > 0 {
+	_, passing := errors.AsType[unreachableError](err)
+	if passing && len(kept.Redirects) > 0 {
 		slog.WarnContext(ctx, "using the last good copy of a client metadata document", "client", id, "error", err)
 		c, err = kept, nil
 		c.FreshUntil = time.Now().Add(minFreshness)
@@ -51,7 +49,7 @@ func (s *Service) ForAuthorization(ctx context.Context, id, personID string) (Cl
 			return Client{}, err
 		}
 	}
-	if _, passing := errors.AsType[unreachableError](err); passing {
+	if passing && err != nil {
 		err = fmt.Errorf("%w; if this lasts, the server's operator can use --pin-client-document, --allow-private or --no-client-documents", err)
 	}
 	if err != nil {
@@ -108,5 +106,5 @@ func (s *Service) Pin(ctx context.Context, body []byte) error {
 		return fmt.Errorf("not a client metadata document: %w", err)
 	}
 	s.documents.pinned[c.ID] = true
-	return s.store.SaveClient(ctx, c)
+	return s.store.PinClient(ctx, c)
 }

@@ -15,7 +15,7 @@ import (
 type adminCommands struct {
 	app.Data
 	AddUser       addUserCommand       `cmd:"" help:"Create a person."`
-	ResetPassword resetPasswordCommand `cmd:"" help:"Set a person's password, and end their browser sessions."`
+	ResetPassword resetPasswordCommand `cmd:"" help:"Set a person's password, end their browser sessions, and unlink their single sign-on."`
 	CreateKey     createKeyCommand     `cmd:"" help:"Create a personal API key, and print only the key."`
 	LinkIdentity  linkIdentityCommand  `cmd:"" help:"Let a subject of a trusted issuer act for a person on the operator API."`
 	Backup        backupCommand        `cmd:"" help:"Copy the database into a file, while the server runs."`
@@ -65,7 +65,7 @@ func (c *resetPasswordCommand) Run(ctx context.Context, admin *adminCommands) er
 		return err
 	}
 	return admin.withPeople(ctx, func(s *people.Service) error {
-		return report(s.ResetPassword(ctx, c.Email, password), "the password is set in "+admin.Where()+", and their browser sessions have ended")
+		return report(s.ResetPassword(ctx, c.Email, password), "the password is set in "+admin.Where()+"; their browser sessions have ended, and any single sign-on is unlinked")
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 
 type doctorCommand struct {
 	URL      string `arg:"" help:"An endpoint's URL, or the server's."`
-	Key      string `help:"The endpoint's key. Other users of this machine can see an argument, so prefer the variable or --key-stdin."`
+	Key      string `env:"SWITCHBOARD_ENDPOINT_KEY" help:"The endpoint's key. Other users of this machine can see an argument, so prefer the variable or --key-stdin."`
 	KeyStdin bool   `env:"-" help:"Read the endpoint's key from standard input."`
 }
 

@@ -88,7 +88,7 @@ func (p passwordInput) password(ctx context.Context, prompt string) (string, err
 		return stdinLine(ctx)
 	}
 	if !onTerminal() {
-		return "", errors.New("there is no terminal to ask for the password on; pipe it in with --password-stdin")
+		return "", fault.New(fault.Invalid, "there is no terminal to ask for the password on; pipe it in with --password-stdin")
 	}
 	fmt.Fprint(os.Stderr, prompt+": ")
 	defer fmt.Fprintln(os.Stderr)

@@ -123,6 +123,7 @@ func (c *handOverCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		say("their webhooks go along, and %s may know the secrets: the new owner should rotate them", c.Email)
 		rows := [][]string{{"QUEUE", "NOW"}}
 		for _, q := range handed.Queues {
 			rows = append(rows, []string{q.From, q.To})

@@ -27,9 +27,9 @@ type todoCommands struct {
 type pushCommand struct {
 	Queue       string  `arg:"" help:"It is made on first use."`
 	Title       string  `arg:"" help:"What is to be done, in one line."`
-	Payload     string  `xor:"payload" help:"Text or JSON for the worker."`
-	PayloadFile *string `xor:"payload" placeholder:"FILE" help:"Read the payload from this file, or from standard input for -."`
-	DedupKey    string  `help:"Pushing again with the same key adds nothing."`
+	Payload     string  `env:"-" xor:"payload" help:"Text or JSON for the worker."`
+	PayloadFile *string `env:"-" xor:"payload" placeholder:"FILE" help:"Read the payload from this file, or from standard input for -."`
+	DedupKey    string  `env:"-" help:"Pushing again with the same key adds nothing."`
 	remote
 }
 
@@ -63,7 +63,7 @@ func (c *pushCommand) Run(ctx context.Context) error {
 
 type listTodosCommand struct {
 	Queue string `arg:"" optional:"" help:"Only this queue."`
-	State string `help:"Only this state: pending, waiting, claimed, done, failed or canceled."`
+	State string `env:"-" help:"Only this state: pending, waiting, claimed, done, failed or canceled."`
 	Title string `env:"-" placeholder:"TEXT" help:"Only titles that contain this."`
 	Limit uint   `default:"50" help:"The most to list. 0 lists all."`
 	remote

@@ -11,7 +11,7 @@ import (
 )
 
 type upstreamCommands struct {
-	List       listUpstreamsCommand      `cmd:"" help:"List the upstreams that you may vend."`
+	List       listUpstreamsCommand      `cmd:"" help:"List the upstreams that you may use."`
 	Tools      upstreamToolsCommand      `cmd:"" help:"Ask an upstream for its tools."`
 	Disconnect disconnectUpstreamCommand `cmd:"" help:"Forget your own credential for an upstream."`
 	Set        setUpstreamCommand        `cmd:"" help:"Add a remote upstream, or replace how it is reached."`

@@ -15,7 +15,7 @@ import (
 
 type upstreamChange struct {
 	oneUpstream
-	Yes bool `env:"-" help:"Revoke the endpoints that exceed the change without asking."`
+	Yes bool `env:"-" help:"Revoke the endpoints and credentials that exceed the change without asking."`
 }
 
 // change makes a request that may revoke endpoints. It names them, and goes on only if the person agrees.
@@ -28,6 +28,9 @@ func (c upstreamChange) change(ctx context.Context, send func(client *operator.C
 		}
 		for _, e := range problem.Revokes {
 			say("this revokes %s of %s: %s", e.Slug, e.Owner, e.Why)
+		}
+		for _, email := range problem.Disconnects {
+			say("this deletes the credential of %s, who may no longer use it", email)
 		}
 		if c.Yes {
 			return send(client, path, "?confirm="+upstream.ConfirmAll)

@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"strings"
 
+	"switchboard/internal/disk"
 	"switchboard/internal/fault"
 	"switchboard/internal/operator"
 	"switchboard/internal/secret"
@@ -16,10 +19,10 @@ import (
 
 // scopeFlags is what an endpoint, or each of a template's, can do.
 type scopeFlags struct {
-	Queue    []string `help:"The queues that it reaches."`
-	Verb     []string `help:"What it may do there: read, claim, complete, push."`
-	Tool     []string `help:"Upstream tools, as switchboard upstream tools lists them."`
-	ReadOnly []string `placeholder:"UPSTREAM" help:"Every tool that these upstreams call read-only."`
+	Queue    []string `env:"-" help:"The queues that it reaches."`
+	Verb     []string `env:"-" help:"What it may do there: read, claim, complete, push."`
+	Tool     []string `env:"-" help:"Upstream tools, as switchboard upstream tools lists them."`
+	ReadOnly []string `env:"-" placeholder:"UPSTREAM" help:"Every tool that these upstreams call read-only."`
 	Path     []string `env:"-" placeholder:"UPSTREAM:/PREFIX" help:"The paths that an HTTP API's tools may reach."`
 }
 
@@ -101,17 +104,14 @@ func (c *rotateKeyCommand) Run(ctx context.Context) error {
 }
 
 type keyOutput struct {
-	KeyFile *string `placeholder:"FILE" help:"Write the key to this file, with mode 0600, and do not print it."`
+	KeyFile *string `env:"-" placeholder:"FILE" help:"Write the key to this file, with mode 0600, and do not print it."`
 }
 
 // deliver makes a key and hands it over. It is shown only once, so the file is tried first.
 func (k keyOutput) deliver(ctx context.Context, r remote, makeKey func(*operator.Client) (api.Endpoint, error)) error {
 	if k.KeyFile != nil {
-		if *k.KeyFile == "-" {
-			return fault.Field("--key-file", "takes a file; without it, the key goes to standard output")
-		}
-		if err := secret.CheckWritable(*k.KeyFile); err != nil {
-			return fault.Field("--key-file", "%v", err)
+		if err := checkKeyFile(ctx, *k.KeyFile); err != nil {
+			return err
 		}
 	}
 	return r.call(ctx, func(client *operator.Client) error {
@@ -123,7 +123,7 @@ func (k keyOutput) deliver(ctx context.Context, r remote, makeKey func(*operator
 			if _, err := os.Stat(*k.KeyFile); err == nil {
 				say("replacing %s; if it had the key of another endpoint, rotate-key makes that one a new key", *k.KeyFile)
 			}
-			if err := secret.WriteFile(*k.KeyFile, []byte(e.Key+"\n")); err != nil {
+			if err := disk.WriteFile(*k.KeyFile, []byte(e.Key+"\n")); err != nil {
 				return fmt.Errorf("the key of %s is lost, so rotate it: %w", e.Slug, err)
 			}
 			e.Key = ""
@@ -135,6 +135,24 @@ func (k keyOutput) deliver(ctx context.Context, r remote, makeKey func(*operator
 		}
 		return show(r.output, e, rows...)
 	})
+}
+
+// checkKeyFile refuses a file that cannot be written, or whose content could not be made again.
+func checkKeyFile(ctx context.Context, path string) error {
+	if path == "-" {
+		return fault.Field("--key-file", "takes a file; without it, the key goes to standard output")
+	}
+	if err := disk.CheckWritable(path); err != nil {
+		return fault.Field("--key-file", "%v", err)
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	old, err := readInput(ctx, "--key-file", path, 1<<20)
+	if _, isKey := secret.EndpointKey.Parse(strings.TrimSpace(old)); err == nil && !isKey && strings.TrimSpace(old) != "" {
+		return fault.Field("--key-file", "%s holds something other than an endpoint's key; choose another file, or delete it", path)
+	}
+	return err
 }
 
 func scopeOf(e api.Endpoint) string {

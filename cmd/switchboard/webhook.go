@@ -11,6 +11,7 @@ import (
 
 	"switchboard/internal/fault"
 	"switchboard/internal/operator"
+	"switchboard/internal/text"
 	"switchboard/internal/webhook"
 	"switchboard/web/api"
 )
@@ -111,7 +112,7 @@ func (c oneWebhook) on(ctx context.Context, act func(client *operator.Client, pa
 
 type filterWebhookCommand struct {
 	oneWebhook
-	Events []string `arg:"" optional:"" help:"With none, every event makes a todo."`
+	Events []string `arg:"" help:"The events that make a todo, or all."`
 }
 
 func (*filterWebhookCommand) Help() string {
@@ -119,8 +120,11 @@ func (*filterWebhookCommand) Help() string {
 }
 
 func (c *filterWebhookCommand) Run(ctx context.Context) error {
+	if text.Blank(c.Events) { // as from a variable that is not set
+		return fault.New(fault.Invalid, "name the events, or all")
+	}
 	return c.on(ctx, func(client *operator.Client, path string) error {
-		return c.webhook(operator.Send[api.Webhook](ctx, client, http.MethodPut, path+"/events", api.WebhookEvents{Events: append([]string{}, c.Events...)}))
+		return c.webhook(operator.Send[api.Webhook](ctx, client, http.MethodPut, path+"/events", api.WebhookEvents{Events: c.Events}))
 	})
 }
 

@@ -96,7 +96,6 @@ func checkVersion(r *http.Request) error {
 }
 
 // refusal words an error of the rules for the protocol. A conflict is the method's own kind of error.
-// Whatever is not the caller's fault ends the request, which the door then answers with 401 or 503.
 func (v *visit) refusal(err, conflict error) error {
 	if _, worded := errors.AsType[*a2a.Error](err); worded || err == nil {
 		return err
@@ -105,8 +104,7 @@ func (v *visit) refusal(err, conflict error) error {
 	switch {
 	case errors.Is(err, queue.ErrNoTodo):
 		return a2a.NewError(a2a.ErrTaskNotFound, "this endpoint has no such task")
-	case !public || f.Code == fault.Internal:
-		v.Work.Cut(err)
+	case v.CutFor(err) || !public || f.Code == fault.Internal:
 		return a2a.NewError(a2a.ErrInternalError, "")
 	case f.Code == fault.Conflict:
 		return a2a.NewError(conflict, f.Error())

@@ -74,9 +74,9 @@ type App struct {
 
 	queues *queue.Service
 
+	guard   *bearer.Guard
 	door    *bearer.Door
 	agent   *a2a.Agent
-	guard   *bearer.Guard
 	authz   *authz.Server
 	mount   *mcpmount.Mount
 	console *web.Console
@@ -147,7 +147,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 
 	a.reaper = reaper.New(a.store, a.work, a.bells)
 	a.servers = replica.New(a.reaper, a.work, a.bells)
-	a.store.Tell(a.servers.Hear)
+	a.store.OnNews(a.servers.Hear)
 	a.reaper.Retention = reaper.Retention{Todos: time.Duration(cfg.KeepTodos), Audit: time.Duration(cfg.KeepAudit)}
 	a.people = people.NewService(a.store)
 	if a.people.Policy, err = cfg.signInPolicy(); err != nil {
@@ -187,7 +187,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	})
 	spool := gate.NewSpool(dir, queue.MaxRequest, reserve.AdmitRoutine)
 	a.door = &bearer.Door{
-		Guard: a.guard, Spool: spool, Work: a.work, Origins: origins, Calls: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"), Notes: gate.NewLimiter(0.5, "notes"),
+		Guard: a.guard, Spool: spool, Work: a.work, Origins: origins, Rate: gate.NewLimiter(cfg.LimitCalls, "requests to this endpoint"),
 	}
 	a.mount = mcpmount.New(mcpmount.Config{Door: a.door, Queue: queues, Relay: a.relay, Key: key, Tell: a.servers.Hear, Version: Version})
 	a.agent = a2a.New(a.door, queues, Version)

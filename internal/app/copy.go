@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"switchboard/internal/secret"
+	"switchboard/internal/disk"
 	"switchboard/store"
 )
 
@@ -31,7 +31,7 @@ func (d Data) Backup(ctx context.Context, path string) error {
 		return fmt.Errorf("%s exists; a backup replaces no file", path)
 	}
 	return d.WithExisting(ctx, func(s *store.Store) error {
-		return secret.FillFile(path, func(temporary string) error { return s.Backup(ctx, temporary) })
+		return disk.FillFile(path, func(temporary string) error { return s.Backup(ctx, temporary) })
 	})
 }
 
@@ -51,7 +51,7 @@ func (d Data) CopyTo(ctx context.Context, url string, progress func(table string
 			err = errors.Join(from.CopyTo(ctx, to, progress), to.Close())
 		}
 		if err == nil {
-			err = secret.WriteFile(filepath.Join(d.Where(), movedFile), []byte(movedNote))
+			err = disk.WriteFile(filepath.Join(d.Where(), movedFile), []byte(movedNote))
 		}
 		return errors.Join(err, unlock())
 	})

@@ -23,7 +23,7 @@ type Data struct {
 	SecretKey   string `placeholder:"KEY" help:"The master key, in place of the folder's: 32 bytes in base64. Other users of this machine can see an argument, so prefer the variable."`
 }
 
-// onPostgres reports whether nothing is kept in the data folder.
+// onPostgres reports whether the database is PostgreSQL, and not the data folder's.
 func (d Data) onPostgres() bool { return d.DatabaseURL != "" }
 
 func (d Data) path() (string, error) {

@@ -1,5 +1,5 @@
-// Package disk keeps some of the data folder's disk free, so that access can still be taken away
-// when it is nearly full.
+// Package disk writes private files whole. It also keeps some of the data folder's disk free, so
+// that access can still be taken away when it is nearly full.
 package disk
 
 import (
@@ -18,7 +18,7 @@ type Reserve struct {
 }
 
 var (
-	errLow  = &fault.Error{Code: fault.Internal, Message: "the server is low on disk space; try again later", RetryAfter: 30 * time.Second}
+	errLow  = fault.New(fault.Internal, "the server is low on disk space; try again later").After(30 * time.Second)
 	warning = rate.Sometimes{Interval: time.Minute}
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"switchboard/internal/gate"
 	"switchboard/internal/site"
+	"switchboard/internal/upstream"
 )
 
 const (
@@ -25,13 +26,7 @@ type serverMetadata = oauthex.AuthServerMeta
 
 func (e *exam) knock(ctx context.Context, headers ...string) (answer, map[string]string, error) {
 	a, err := e.ask(ctx, http.MethodPost, e.mount, "{}", append(headers, "Content-Type", "application/json")...)
-	challenges, _ := oauthex.ParseWWWAuthenticate(a.header.Values(authenticate)) // one that does not parse is none
-	for _, c := range challenges {
-		if c.Scheme == "bearer" {
-			return a, c.Params, err
-		}
-	}
-	return a, nil, err
+	return a, upstream.Challenge(a.header), err
 }
 
 func (e *exam) challenge(ctx context.Context) (string, error) {

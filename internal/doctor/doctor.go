@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"switchboard/internal/fault"
 	"switchboard/internal/site"
 	"switchboard/internal/text"
 )
@@ -69,7 +70,7 @@ func Run(ctx context.Context, out io.Writer, target, key string) error {
 	target = strings.TrimSpace(target)
 	s, err := site.Parse(target)
 	if err != nil {
-		return err
+		return fault.New(fault.Invalid, "%v", err)
 	}
 	e := &exam{
 		origin: s.Origin, mount: s.String(), key: strings.TrimSpace(key),
@@ -78,7 +79,7 @@ func Run(ctx context.Context, out io.Writer, target, key string) error {
 	defer e.http.CloseIdleConnections()
 	if !strings.Contains(s.BasePath, site.MountPrefix) {
 		if e.key != "" {
-			return errors.New("a key belongs to one endpoint; give that endpoint's URL")
+			return fault.New(fault.Invalid, "a key belongs to one endpoint; give that endpoint's URL")
 		}
 		e.mount = s.Mount("doctor") // every slug is challenged alike
 	}

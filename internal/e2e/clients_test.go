@@ -202,6 +202,7 @@ func TestLastRefusalIsInPlainWordsAndRepeatsShareALine(t *testing.T) {
 		w.as(tokens.Access).List("Mcp-Session-Id", "junk")
 		last("session id")
 		for range 20 {
+			time.Sleep(2 * time.Second) // quicker ones are not noted
 			w.Agent(w.URL+"/mcp/other", tokens.Access).IsRefused()
 		}
 		last("at another URL")

@@ -180,3 +180,12 @@ func TestOperatorChoosesWhichDocumentsCount(t *testing.T) {
 	open(c).Want(http.StatusOK, "Pinned")
 	Equal(t, "fetches", p.fetches.Load(), 2)
 }
+
+func TestPinnedDocumentIsNeverPurged(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		w.Register()
+		Must(w.DB().Exec(`UPDATE clients SET created_at = 0`))(t)
+		time.Sleep(2 * time.Minute)
+		Equal(t, "clients", w.column(`SELECT id FROM clients WHERE kind <> 'built-in'`), []string{claudeCodeID})
+	}, "--pin-client-document", writeFile(t, claudeCodeDocument))
+}

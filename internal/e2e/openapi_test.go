@@ -72,7 +72,7 @@ var (
 		"put /v1/upstreams/{upstream}/policy":       `{}`,
 		"post /v1/upstream-proposals":               `{"url":"{server}"}`,
 		"post /v1/templates":                        `{"name":"new","queues":["x"],"verbs":["read"],"people":["*"]}`,
-		"put /v1/templates/{template}":              `{"queues":["x"],"verbs":["read"],"people":["*"]}`,
+		"put /v1/templates/{template}":              `{"queues":["x"],"verbs":["read"],"ttl":"1h","people":["*"]}`,
 		"patch /v1/people/{person}":                 `{"disabled":true}`,
 		"post /v1/people/{person}/hand-over":        `{"to":"admin@example.com"}`,
 		"post /v1/invitations":                      `{"email":"new@example.com"}`,

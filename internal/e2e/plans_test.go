@@ -40,7 +40,7 @@ func (l queryLog) Handle(ctx context.Context, r slog.Record) error {
 var (
 	wholeTable = regexp.MustCompile(`^SCAN (\w+)|^SEARCH (\w+) .*\(id<\?\)|AUTOMATIC`)
 	// What admins make by hand, what is capped, and what is no table.
-	smallTables = []string{"people", "p", "invitations", "i", "templates", "upstreams", "attempts", "sign_in_attempts", "kinds", "CONSTANT"}
+	smallTables = []string{"people", "p", "invitations", "i", "templates", "upstreams", "trips", "sign_in_attempts", "kinds", "CONSTANT"}
 	boundedRead = regexp.MustCompile(strings.Join([]string{
 		`WHERE [\w.]+ < \$1 ORDER BY [\w.]+ DESC LIMIT`,   // a page of everything
 		`expires_at > \$\d\) AND [eg].id < \$\d ORDER BY`, // or of all that has not expired, with any search of slugs

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"switchboard/internal/audit"
 	"switchboard/vend"
 )
 
@@ -121,4 +122,15 @@ func TestValidRefreshIsNeverThrottledByAddress(t *testing.T) {
 		time.Sleep(time.Second)
 		c.Refresh("sbr_wrong").WantError(http.StatusBadRequest, "invalid_grant")
 	}, "--limit-anonymous", "10")
+}
+
+func TestRepeatedRefusalOfARealTokenCausesFewWrites(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		_, tokens := w.connect()
+		other := w.Register()
+		for range 5 {
+			other.Refresh(tokens.Refresh).WantError(http.StatusBadRequest, "invalid_grant")
+		}
+		Equal(t, "notes", w.Count(`SELECT SUM(count) FROM audit WHERE kind = $1`, string(audit.RequestRefused)), 1)
+	})
 }

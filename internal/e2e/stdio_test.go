@@ -75,7 +75,7 @@ func TestEachEndpointHasAProcessThatEndsWithIt(t *testing.T) {
 	admin := s.Admin()
 	s.Owner().API(http.MethodGet, "/upstreams/local", "").Want(http.StatusNotFound)
 	admin.PutUpstream("local", newFakeServer(t, Modern).spec()).Want(http.StatusConflict, "in the upstreams file")
-	admin.TryVend(`"tools":["missing_pid"]`).Want(http.StatusServiceUnavailable, "the command of missing could not be started")
+	admin.TryVend(`"tools":["missing_pid"]`).Want(http.StatusServiceUnavailable, "the command of missing could not be started: it is not on this server's PATH")
 	one, two, three := admin.VendTools("local_pid", "local_spawn"), admin.VendTools("local_pid"), admin.VendTools("local_pid")
 
 	first, child, second := s.agentOf(one).Call("local_pid", "").Said, s.agentOf(one).Call("local_spawn", "").Said, s.agentOf(two).Call("local_pid", "").Said
@@ -127,4 +127,17 @@ func TestProcessThatHangsOrSaysTooMuchIsReplaced(t *testing.T) {
 		Contains(t, agent.Try(tool, "").Error, want)
 		Equal(t, "the process is a new one", agent.Call("local_pid", "").Said != before, true)
 	}
+}
+
+func TestUpstreamThatLeftTheFileCanBeRemoved(t *testing.T) {
+	t.Parallel()
+	s := Start(t, "--upstreams", stdioFile(t))
+	admin := s.Admin()
+	e := admin.VendTools("local_pid")
+	admin.API(http.MethodDelete, "/upstreams/local?confirm=all", "").Want(http.StatusConflict, "in the upstreams file")
+	s.Restart()
+	admin.API(http.MethodDelete, "/upstreams/local", "").Want(http.StatusConflict, e.Slug)
+	admin.API(http.MethodDelete, "/upstreams/local?confirm=all", "").Want(http.StatusNoContent)
+	s.agentOf(e).IsRefused()
+	admin.API(http.MethodDelete, "/upstreams/local", "").Want(http.StatusNotFound)
 }

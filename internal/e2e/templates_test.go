@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -155,7 +156,9 @@ func TestEditingATemplateAffectsOnlyLaterEndpoints(t *testing.T) {
 	w := newRelayWorld(t, Modern)
 	other := w.Other()
 	mount := w.admin.template(`"tools":["fake_echo"],` + twoPeople)
-	edit := func(fields string) Reply { return w.admin.API(http.MethodPut, "/templates/team", `{`+fields+`}`) }
+	edit := func(fields string) Reply {
+		return w.admin.API(http.MethodPut, "/templates/team", `{"ttl":"7d",`+fields+`}`)
+	}
 	before, stale := w.owner.through(mount), other.Open(w.Register().Begin(mount).URL())
 
 	w.fake.mcp.AddTool(newTool("echo", "A new wording.", true), echo)
@@ -280,4 +283,14 @@ func TestTemplateLendsOnlyTheUpstreamThatItWasMadeFor(t *testing.T) {
 	add()
 	w.admin.API(http.MethodPost, "/templates/docs/people", `{"add":["other@example.com"]}`).Want(http.StatusOK)
 	Contains(t, other.Open(w.Register().Begin(w.URL+"/mcp/docs").URL()).Text("body"), "not the one that it was made for")
+}
+
+func TestEditThatLeavesSomethingOutIsRefused(t *testing.T) {
+	w := newWorld(t)
+	admin := w.Admin()
+	const terms = `"queues":["inbox"],"verbs":["read"],"people":["*"]`
+	route := "/templates/" + path.Base(admin.template(terms+`,"ttl":"7d"`))
+	admin.API(http.MethodPut, route, `{`+terms+`}`).Want(http.StatusBadRequest, `"field":"ttl"`)
+	admin.API(http.MethodPut, route, `{`+terms+`,"ttl":"until-revoked"}`).Want(http.StatusOK)
+	admin.change(w.owner.Email, `{}`).Want(http.StatusBadRequest, "set admin or disabled")
 }

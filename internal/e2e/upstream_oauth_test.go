@@ -20,7 +20,7 @@ func TestGrantAtAnUpstreamHasPKCEStateAndResource(t *testing.T) {
 		"code_challenge_method", "S256", "resource", resource, "redirect_uri", redirect))
 	Equal(t, "a state with 160 random bits", len(q.Get("state")), len("sbo_")+26+32)
 	Lacks(t, w.owner.pressConnect("fake").Location().String(), q.Get("state"), q.Get("code_challenge"))
-	Equal(t, "attempts that last ten minutes", w.Count(`SELECT COUNT(*) FROM attempts WHERE expires_at BETWEEN $1 AND $2`,
+	Equal(t, "attempts that last ten minutes", w.Count(`SELECT COUNT(*) FROM trips WHERE expires_at BETWEEN $1 AND $2`,
 		before.Add(10*time.Minute).UnixMilli(), time.Now().Add(10*time.Minute).UnixMilli()), 2)
 
 	w.owner.Open(w.Get(asked.String()).Location().String()).Want(http.StatusOK, "fake is connected", "✓ connected")
@@ -57,7 +57,7 @@ func TestBadCallbackCausesNoTokenRequest(t *testing.T) {
 		{"nobody", "sign in", false, func(back *url.URL) Reply { return w.Browser().Open(back.String()) }},
 		{"another upstream's redirect", "another upstream", true, func(back *url.URL) Reply { return w.owner.Open(strings.Replace(back.String(), "/fake/", "/twin/", 1)) }},
 		{"expired state", "no attempt", true, func(back *url.URL) Reply {
-			Must(w.DB().Exec(`UPDATE attempts SET expires_at = $1`, time.Now().UnixMilli()))(t)
+			Must(w.DB().Exec(`UPDATE trips SET expires_at = $1`, time.Now().UnixMilli()))(t)
 			return w.owner.Open(back.String())
 		}},
 	} {

@@ -51,7 +51,10 @@ func TestSharedUpstreamIsForAdminsUntilOthersAreListed(t *testing.T) {
 	other.API(http.MethodGet, "/upstreams/own", "").Want(http.StatusOK)
 	other.pressConnect("own", "token", "others-token").Want(http.StatusOK)
 	spec.Headers["X-Api-Key"] = "ours"
-	w.admin.PutUpstream("own", spec).Want(http.StatusOK, `"credential":"personal+shared"`)
+	w.admin.PutUpstream("own", spec).Want(http.StatusConflict, `"disconnects":["other@example.com"]`)
+	w.admin.Submit(w.admin.Open("/ui/upstreams/own"), "/policy", "people", w.admin.Email).Want(http.StatusConflict, "this disconnects 1 account", other.Email)
+	other.API(http.MethodGet, "/upstreams/own", "").Want(http.StatusOK, `"connection":"connected"`)
+	w.admin.API(http.MethodPut, "/upstreams/own?confirm=all", JSON(spec)).Want(http.StatusOK, `"credential":"personal+shared"`)
 	other.API(http.MethodGet, "/upstreams/own", "").Want(http.StatusNotFound)
 	Equal(t, "credentials that their owner cannot see", w.Count(`SELECT COUNT(*) FROM connections`), 0)
 }
@@ -105,7 +108,16 @@ func TestEditingKeepsASecretOnlyForItsOwnURL(t *testing.T) {
 	w.agentOf(w.admin.VendTools("fake_echo")).Call("fake_echo", "")
 	Contains(t, w.fake.seen.String(), "POST /mcp?key=query-secret ", "X-Key: header-secret", "X-More: a: b")
 	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp")).Want(http.StatusBadRequest, "give the value of X-Key again")
-	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp?"+upstream.Mask)).Want(http.StatusBadRequest, "give its query again")
+	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp?"+upstream.Mask)).Want(http.StatusBadRequest, "give its hidden part again")
+
+	const pathKey = "k3y0123456789abcdefghijklmnop"
+	spec = upstream.Spec{URL: w.fake.URL + "/" + pathKey + "/" + pathKey + "/mcp", Token: &upstream.PastedToken{}}
+	keyed := w.admin.PutUpstream("keyed", spec).Want(http.StatusOK, `"credential":"personal+shared"`)
+	Lacks(t, keyed.Body+w.admin.Open("/ui/upstreams/keyed").Body, pathKey)
+	w.admin.PutUpstream("keyed", Decode[api.Upstream](keyed).Setup.Spec).Want(http.StatusOK)
+	w.admin.pressConnect("keyed", "token", "a-token").Want(http.StatusOK)
+	w.admin.API(http.MethodGet, "/upstreams/keyed/tools", "")
+	Contains(t, w.fake.seen.String(), "POST /"+pathKey+"/"+pathKey+"/mcp ")
 }
 
 func TestBadSpecIsRefusedWithItsCause(t *testing.T) {

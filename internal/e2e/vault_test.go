@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"switchboard/internal/gate"
@@ -177,4 +178,29 @@ func TestNoUpstreamSecretIsShownLoggedOrStored(t *testing.T) {
 	}
 	Contains(t, w.Output.String(), "/callback")
 	Lacks(t, shown+w.Output.String(), secrets...)
+}
+
+func TestRefusalOfAnotherCallsTokenCostsNoRefresh(t *testing.T) {
+	w := newOAuthWorld(t)
+	slow, other := w.connected("fake_echo"), w.agentOf(w.owner.VendTools("fake_echo"))
+	opening, proceed, first := make(chan struct{}), make(chan struct{}), atomic.Bool{}
+	w.fake.setGate(func(rw http.ResponseWriter, r *http.Request, body string) bool {
+		if strings.Contains(body, `"initialize"`) && first.CompareAndSwap(false, true) {
+			close(opening)
+			<-proceed
+		}
+		return w.provider.guard(rw, r, body)
+	})
+	w.provider.kill("access")
+	stale := slow.inBackground("fake_echo")
+	Receive(t, "the opening of the session", opening)
+	other.Call("fake_echo", "")
+	refreshes := w.tokenRequests()
+	fresh := slow.inBackground("fake_echo")
+	for range 20 { // meanwhile it joins the session that is being opened
+		other.Call("fake_echo", "")
+	}
+	close(proceed)
+	Equal(t, "the errors", Receive(t, "a reply", stale).Result().Error+Receive(t, "a reply", fresh).Result().Error, "")
+	Equal(t, "token requests", w.tokenRequests(), refreshes)
 }

@@ -201,6 +201,8 @@ func TestCredentialThatIsRefusedSuspendsUntilItWorks(t *testing.T) {
 	Equal(t, "nothing is ready", worker.Call("claim_next", "").Empty, true)
 	Equal(t, "why", w.owner.Todo(id).Credential.Reason, upstream.Expired)
 	Equal(t, "entries", len(w.trail("connector.auth_refused")), 1)
+	Lacks(t, w.owner.Open("/ui/upstreams").Body+w.owner.Open("/ui/upstreams/fake/connect").Body, "✓ connected", "you are connected")
+	w.owner.API(http.MethodGet, "/upstreams/fake", "").Want(http.StatusOK, `"connection":"expired"`)
 
 	w.fake.setGate(nil)
 	tools.Call("fake_echo", "")

@@ -68,8 +68,14 @@ func New(code Code, format string, args ...any) *Error {
 
 // Field returns an Invalid fault that concerns one input.
 func Field(field, format string, args ...any) *Error {
-	return &Error{Code: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+	return New(Invalid, format, args...).On(field)
 }
+
+// On returns the fault as one that concerns one input.
+func (e *Error) On(field string) *Error { return &Error{e.Code, field, e.Message, e.RetryAfter} }
+
+// After returns the fault as one that waiting can get past.
+func (e *Error) After(wait time.Duration) *Error { return &Error{e.Code, e.Field, e.Message, wait} }
 
 // Is reports whether err is a fault with the code.
 func Is(err error, code Code) bool {
@@ -99,7 +105,7 @@ func Public(ctx context.Context, err error) *Error {
 }
 
 // ErrUnavailable is all that a caller learns of a failure of the server's own.
-var ErrUnavailable = &Error{Code: Internal, Message: "the server could not do this just now; try again shortly", RetryAfter: 2 * time.Second}
+var ErrUnavailable = New(Internal, "the server could not do this just now; try again shortly").After(2 * time.Second)
 
 // IsOutage reports whether err says nothing of the request, but only that the server cannot serve it now.
 func IsOutage(err error) bool {

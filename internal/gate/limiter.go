@@ -28,8 +28,7 @@ type Limiter struct {
 // NewLimiter returns a limiter whose refusal says what is counted. A rate of 0 allows everything.
 func NewLimiter(perSecond float64, what string) *Limiter {
 	buckets, _ := simplelru.NewLRU[string, *rate.Limiter](maxKeys, nil) // fails only for a size below 1
-	refusal := fault.New(fault.Throttled, "too many %s; the limit is %g a second", what, perSecond)
-	refusal.RetryAfter = time.Second
+	refusal := fault.New(fault.Throttled, "too many %s; the limit is %g a second", what, perSecond).After(time.Second)
 	return &Limiter{perSecond: perSecond, refusal: refusal, buckets: buckets}
 }
 

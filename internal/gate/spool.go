@@ -32,7 +32,7 @@ const (
 	maxValues = 1_000_000
 )
 
-var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many large requests are arriving at once", RetryAfter: 10 * time.Second}
+var errBusy = fault.New(fault.Throttled, "too many large requests are arriving at once").After(10 * time.Second)
 
 // Spool bounds what large bodies cost, however slowly they come. Each waits on disk until all of it
 // is there, and then takes its turn in memory.

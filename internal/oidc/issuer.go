@@ -157,7 +157,7 @@ func (i *Issuer) refresh(ctx context.Context) error {
 		return nil, nil
 	})
 	if i.down.Load() {
-		return &fault.Error{Code: fault.Internal, RetryAfter: fetchTimeout, Message: "the keys of " + i.Name + " cannot be fetched just now; the server's log says why"}
+		return fault.New(fault.Internal, "the keys of %s cannot be fetched just now; the server's log says why", i.Name).After(fetchTimeout)
 	}
 	return nil
 }

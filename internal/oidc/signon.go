@@ -10,11 +10,11 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"golang.org/x/oauth2"
 
-	"switchboard/internal/attempt"
 	"switchboard/internal/egress"
 	"switchboard/internal/fault"
 	"switchboard/internal/secret"
 	"switchboard/internal/text"
+	"switchboard/internal/trip"
 )
 
 // Errand is what a person was doing when they left for the provider.
@@ -35,7 +35,7 @@ type SignOn struct {
 	Issuer                 *Issuer
 	ClientID, ClientSecret string
 	RedirectURI            string
-	Trips                  attempt.Keeper[Trip]
+	Trips                  trip.Keeper[Trip]
 }
 
 // Account is a person at the provider.
@@ -59,23 +59,23 @@ func (s *SignOn) Begin(ctx context.Context, browser string, errand Errand) (stri
 	if err != nil {
 		return "", err
 	}
-	trip := Trip{errand, browser, secret.Random(32), oauth2.GenerateVerifier()}
-	state, err := s.Trips.Begin(ctx, trip)
-	return s.client(config).AuthCodeURL(state, oauth2.S256ChallengeOption(trip.Verifier), oauth2.SetAuthURLParam("nonce", trip.Nonce)), err
+	t := Trip{errand, browser, secret.Random(32), oauth2.GenerateVerifier()}
+	state, err := s.Trips.Begin(ctx, t)
+	return s.client(config).AuthCodeURL(state, oauth2.S256ChallengeOption(t.Verifier), oauth2.SetAuthURLParam("nonce", t.Nonce)), err
 }
 
 // Finish takes the provider's answer. It must come to the browser that began the trip, or a
 // stranger's link could sign that browser in as the stranger.
 func (s *SignOn) Finish(ctx context.Context, browser string, answer url.Values) (Account, Errand, error) {
-	trip, err := s.Trips.Take(ctx, answer.Get("state"))
+	t, err := s.Trips.Take(ctx, answer.Get("state"))
 	if err != nil {
 		return Account{}, Errand{}, err
 	}
-	if trip.Browser != browser {
+	if t.Browser != browser {
 		return Account{}, Errand{}, fault.New(fault.Forbidden, "this sign-in was begun in another browser, so nothing was done; start again")
 	}
-	account, err := s.redeem(ctx, trip, answer)
-	return account, trip.Errand, err
+	account, err := s.redeem(ctx, t, answer)
+	return account, t.Errand, err
 }
 
 type idClaims struct {
@@ -88,19 +88,19 @@ type idClaims struct {
 	Hosted   string          `json:"hd"`
 }
 
-func (s *SignOn) redeem(ctx context.Context, trip Trip, answer url.Values) (a Account, _ error) {
+func (s *SignOn) redeem(ctx context.Context, t Trip, answer url.Values) (a Account, _ error) {
 	config, err := s.Issuer.configuration(ctx)
 	if err != nil {
 		return a, err
 	}
-	code, err := attempt.Code(answer, s.Issuer.Name, config.SendsIss)
+	code, err := trip.Code(answer, s.Issuer.Name, config.SendsIss)
 	if err != nil {
 		return a, err
 	}
-	tokens, err := s.client(config).Exchange(context.WithValue(ctx, oauth2.HTTPClient, s.Issuer.http), code, oauth2.VerifierOption(trip.Verifier))
+	tokens, err := s.client(config).Exchange(context.WithValue(ctx, oauth2.HTTPClient, s.Issuer.http), code, oauth2.VerifierOption(t.Verifier))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return a, fault.New(fault.Internal, "the provider refused this server with %s; its operator should check --sso-client-id and --sso-client-secret",
-			attempt.PlainError(refused.ErrorCode))
+			trip.PlainError(refused.ErrorCode))
 	} else if err != nil {
 		return a, egress.Unreachable("the provider", err)
 	}
@@ -111,7 +111,7 @@ func (s *SignOn) redeem(ctx context.Context, trip Trip, answer url.Values) (a Ac
 		return a, fault.New(fault.Invalid, "the provider sent no ID token")
 	case !c.Audience.Contains(s.ClientID) || (c.Authorized != s.ClientID && (c.Authorized != "" || len(c.Audience) > 1)):
 		return a, fault.New(fault.Invalid, "the ID token is for another client")
-	case c.Nonce != trip.Nonce:
+	case c.Nonce != t.Nonce:
 		return a, fault.New(fault.Invalid, "the ID token is for another sign-in")
 	}
 	if err := s.Issuer.Verify(ctx, idToken, c.Claims); err != nil {

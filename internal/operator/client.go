@@ -53,7 +53,7 @@ func Connect(ctx context.Context, baseURL string, given *string) (*Client, error
 	if strings.TrimSpace(baseURL) == "" {
 		return nil, fault.New(fault.Invalid, "a token needs the server that it is for; set SWITCHBOARD_URL")
 	}
-	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if !text.FitsHeader(token) {
 		return nil, fault.New(fault.Invalid, "SWITCHBOARD_TOKEN has a space or a character that no token has; give the token alone")
 	}
 	s, err := parseSite(baseURL)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"switchboard/internal/secret"
+	"switchboard/internal/disk"
 	"switchboard/internal/site"
 )
 
@@ -62,7 +62,7 @@ func (f *logins) save() error {
 	if err != nil {
 		return err
 	}
-	return secret.WriteFile(f.path, append(data, '\n'))
+	return disk.WriteFile(f.path, append(data, '\n'))
 }
 
 // find returns the login for the URL, or the latest for none. A login is never used at another URL.

@@ -14,7 +14,7 @@ import (
 const maxSubject = 1024
 
 // ErrLinked refuses a second link for one identity.
-var ErrLinked = &fault.Error{Code: fault.Conflict, Field: "subject", Message: "this subject of this issuer is linked already; revoke that link first"}
+var ErrLinked = fault.New(fault.Conflict, "this subject of this issuer is linked already; revoke that link first").On("subject")
 
 // LinkRequest is a new link as an admin typed it.
 type LinkRequest struct {

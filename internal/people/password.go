@@ -28,7 +28,7 @@ const (
 // cost is OWASP's recommendation for argon2id. A hash records its own, so this can be raised.
 var cost = &argon2id.Params{Memory: 19 << 10, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32}
 
-var errBusy = &fault.Error{Code: fault.Throttled, Message: "too many people are signing in at once; try again in a moment", RetryAfter: hashingWait}
+var errBusy = fault.New(fault.Throttled, "too many people are signing in at once; try again in a moment").After(hashingWait)
 
 // hasher hashes passwords, a few at a time. They are normalised first, since two keyboards can
 // spell one accented letter in two ways.

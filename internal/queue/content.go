@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"unicode/utf8"
 
@@ -30,6 +31,15 @@ const (
 	PayloadPart Part = "payload"
 	ResultPart  Part = "result"
 )
+
+// ParsePart reads a part's name. None means the payload.
+func ParsePart(field, typed string) (Part, error) {
+	part := cmp.Or(Part(text.Fold(typed)), PayloadPart)
+	if part != PayloadPart && part != ResultPart {
+		return "", fault.Field(field, "must be payload or result")
+	}
+	return part, nil
+}
 
 // Content is a payload or a result: text, or a JSON value. The zero Content is none.
 type Content struct {
@@ -83,9 +93,7 @@ func newContent(part Part, body []byte, isJSON bool, limit int) (Content, error)
 	case len(body) == 0:
 		return Content{}, nil
 	case len(body) > limit:
-		refusal := fault.Field(string(part), "has %d bytes; the limit is %d MiB", len(body), limit>>20)
-		refusal.Code = fault.TooLarge
-		return Content{}, refusal
+		return Content{}, fault.New(fault.TooLarge, "has %d bytes; the limit is %d MiB", len(body), limit>>20).On(string(part))
 	case !utf8.Valid(body):
 		return Content{}, fault.Field(string(part), "is not UTF-8 text; save it as UTF-8, or encode it as base64")
 	case isJSON && text.Depth(body) > maxDepth:

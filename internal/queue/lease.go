@@ -122,3 +122,11 @@ func (s *Service) Fail(ctx context.Context, by Caller, l Lease, result Content) 
 		return nil
 	})
 }
+
+func (s *Service) change(ctx context.Context, by Caller, id string, change Change) (Todo, error) {
+	id, err := parseID(id)
+	if err != nil {
+		return Todo{}, err
+	}
+	return s.store.ChangeTodo(ctx, by, id, change)
+}

@@ -92,11 +92,3 @@ func choices(queues []string) string {
 	}
 	return ": one of " + strings.Join(queues, ", ")
 }
-
-func (s *Service) change(ctx context.Context, by Caller, id string, change Change) (Todo, error) {
-	id, err := parseID(id)
-	if err != nil {
-		return Todo{}, err
-	}
-	return s.store.ChangeTodo(ctx, by, id, change)
-}

@@ -113,6 +113,7 @@ type Caller struct {
 	EndpointID string   // empty for the person themselves
 	Name       string   // the email or the slug
 	Queues     []string // an endpoint's
+	Blind      bool     // it may read a todo only while it holds it
 }
 
 // AsPerson is the caller for a person on a page or the API. Being an admin adds nothing.

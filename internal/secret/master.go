@@ -11,6 +11,8 @@ import (
 	"errors"
 	"strings"
 
+	"switchboard/internal/disk"
+
 	"golang.org/x/crypto/chacha20poly1305"
 )
 
@@ -29,7 +31,7 @@ func ParseMasterKey(text string) (MasterKey, error) {
 // CreateMasterKey writes a new key to the file.
 func CreateMasterKey(path string) (key MasterKey, _ error) {
 	_, _ = rand.Read(key[:]) // never fails
-	return key, WriteFile(path, []byte(base64.StdEncoding.EncodeToString(key[:])+"\n"))
+	return key, disk.WriteFile(path, []byte(base64.StdEncoding.EncodeToString(key[:])+"\n"))
 }
 
 // Check tells this key from any other, and gives nothing of it away.

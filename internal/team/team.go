@@ -17,8 +17,8 @@ import (
 // InvitationLifetime is how long an invitation's link works.
 const InvitationLifetime = 7 * text.Day
 
-// Member is a person as an admin sees them.
-type Member struct {
+// Person is a person as an admin sees them.
+type Person struct {
 	people.Account
 	CreatedAt         time.Time
 	Endpoints, Queues int
@@ -44,7 +44,7 @@ var (
 
 // Store is what these rules need from the database.
 type Store interface {
-	Members(ctx context.Context, search string, page paging.Request) (paging.Page[Member], error)
+	People(ctx context.Context, search string, page paging.Request) (paging.Page[Person], error)
 	// ChangePerson also ends what someone who is no longer an admin had of the upstreams.
 	ChangePerson(ctx context.Context, by people.Actor, email string, c Change, upstreams []upstream.Upstream) error
 	HandOver(ctx context.Context, by people.Actor, from, to string) ([]Moved, error)
@@ -61,12 +61,12 @@ type Service struct {
 	Upstreams *upstream.Service
 }
 
-// Members lists people, newest first.
-func (s *Service) Members(ctx context.Context, by people.Actor, search string, page paging.Request) (paging.Page[Member], error) {
+// People lists people, newest first.
+func (s *Service) People(ctx context.Context, by people.Actor, search string, page paging.Request) (paging.Page[Person], error) {
 	if err := by.Require(people.Admin); err != nil {
-		return paging.Page[Member]{}, err
+		return paging.Page[Person]{}, err
 	}
-	return s.Store.Members(ctx, text.Fold(search), page)
+	return s.Store.People(ctx, text.Fold(search), page)
 }
 
 // about checks the admin, and reads the email of whom they act on.
@@ -82,6 +82,9 @@ func (s *Service) Change(ctx context.Context, by people.Actor, email string, c C
 	email, err := about(by, email)
 	if err != nil {
 		return err
+	}
+	if c == (Change{}) {
+		return fault.New(fault.Invalid, "set admin or disabled to true or false")
 	}
 	upstreams, err := s.Upstreams.Usable(ctx, by.Person)
 	if err != nil {

@@ -3,8 +3,6 @@
 package text
 
 import (
-	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,9 +45,14 @@ func Name(field, s string) (string, error) {
 	return name, nil
 }
 
+// FitsHeader reports whether s can be sent as a token: it is printable ASCII with no space.
+func FitsHeader(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
 // List splits the items at commas and line ends, lowercases them, and drops blanks and repeats.
 func List(field string, limit int, items []string) ([]string, error) {
-	return split(field, limit, strings.ToLower(strings.Join(items, ",")), func(r rune) bool { return r == '\n' || r == '\r' })
+	return split(field, limit, Fold(strings.Join(items, ",")), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // Words is List for items that keep their letter case, and that any space parts too.
@@ -142,43 +145,4 @@ func Strings[S ~string](names []S) []string {
 		parts[i] = string(name)
 	}
 	return parts
-}
-
-// JSON encodes a value and leaves <, > and & as they are: escaped, they take six times the room,
-// and a model reads them worse.
-func JSON[T any](v T) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSpace(encoded.Bytes()), err
-}
-
-// Depth returns how deeply valid JSON is nested.
-func Depth(value []byte) int {
-	deepest, _ := Shape(value)
-	return deepest
-}
-
-// Shape returns the depth of valid JSON, and about how many values are in it.
-func Shape(value []byte) (deepest, values int) {
-	open, inString := 0, false
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			open++
-			values++
-			deepest = max(deepest, open)
-		case c == '}' || c == ']':
-			open--
-		case c == ',':
-			values++
-		}
-	}
-	return deepest, values
 }

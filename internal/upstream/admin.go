@@ -39,14 +39,27 @@ type Excess struct {
 // ExcessError refuses a change until the admin has seen what it revokes.
 type ExcessError struct {
 	Endpoints []Excess
-	Confirm   string // repeating the change with this goes ahead, if the list is still the same
+	People    []string // who lose the upstream, and so their own credential for it
+	Confirm   string   // repeating the change with this goes ahead, if the list is still the same
 }
 
 func (e *ExcessError) Error() string { return e.Unwrap().Error() }
 
 // Unwrap gives the refusal as a fault.
 func (e *ExcessError) Unwrap() error {
-	return fault.New(fault.Conflict, "this would revoke %s, so it needs confirming", text.Count(len(e.Endpoints), "endpoint"))
+	return fault.New(fault.Conflict, "this %s, so it needs confirming", e.Summary())
+}
+
+// Summary says how much the change takes away.
+func (e *ExcessError) Summary() string {
+	var parts []string
+	if len(e.Endpoints) > 0 {
+		parts = append(parts, "revokes "+text.Count(len(e.Endpoints), "endpoint"))
+	}
+	if len(e.People) > 0 {
+		parts = append(parts, "disconnects "+text.Count(len(e.People), "account"))
+	}
+	return strings.Join(parts, " and ")
 }
 
 // Judge says why the change ends an endpoint, or "" if it does not.
@@ -63,14 +76,14 @@ func (c Change) Judge(use Use) string {
 	return ""
 }
 
-// Confirmed returns an ExcessError unless the admin has agreed to revoke exactly these.
-func (c Change) Confirmed(excess []Excess) error {
-	var slugs []string
+// Confirmed returns an ExcessError unless the admin has agreed to exactly these losses.
+func (c Change) Confirmed(excess []Excess, disconnected []string) error {
+	losses := slices.Clone(disconnected)
 	for _, e := range excess {
-		slugs = append(slugs, e.Slug)
+		losses = append(losses, e.Slug)
 	}
-	if shown := digest(slices.Sorted(slices.Values(slugs))...); len(excess) > 0 && c.Confirm != ConfirmAll && c.Confirm != shown {
-		return &ExcessError{excess, shown}
+	if shown := digest(slices.Sorted(slices.Values(losses))...); len(losses) > 0 && c.Confirm != ConfirmAll && c.Confirm != shown {
+		return &ExcessError{excess, disconnected, shown}
 	}
 	return nil
 }
@@ -90,8 +103,17 @@ func (s *Service) Administer(ctx context.Context, by people.Actor, name string) 
 
 var errInFile = fault.New(fault.Conflict, "this upstream is in the upstreams file; change it there, and restart the server")
 
+// Add is Put for a name that must be free.
+func (s *Service) Add(ctx context.Context, by people.Actor, name string, spec Spec, confirm string) (Upstream, error) {
+	return s.put(ctx, by, name, spec, confirm, false)
+}
+
 // Put adds a remote upstream, or replaces its spec. An MCP server's OAuth metadata must agree with the spec first.
 func (s *Service) Put(ctx context.Context, by people.Actor, name string, spec Spec, confirm string) (Upstream, error) {
+	return s.put(ctx, by, name, spec, confirm, true)
+}
+
+func (s *Service) put(ctx context.Context, by people.Actor, name string, spec Spec, confirm string, replace bool) (Upstream, error) {
 	old, err := s.Administer(ctx, by, name)
 	c := Change{From: old.Record, To: old, Kind: audit.UpstreamChanged, Confirm: confirm}
 	switch {
@@ -99,6 +121,8 @@ func (s *Service) Put(ctx context.Context, by people.Actor, name string, spec Sp
 		c.Kind, c.To = audit.UpstreamAdded, Upstream{Record: Record{ID: secret.NewID()}}
 	case err != nil:
 		return old, err
+	case !replace:
+		return old, fault.Field("name", "there is an upstream of that name already")
 	case old.FromFile():
 		return old, errInFile
 	}
@@ -128,10 +152,9 @@ func (s *Service) Put(ctx context.Context, by people.Actor, name string, spec Sp
 // Remove deletes an upstream, with everyone's credentials for it and every endpoint that has one of its tools.
 func (s *Service) Remove(ctx context.Context, by people.Actor, name, confirm string) error {
 	u, err := s.Administer(ctx, by, name)
-	if err != nil {
+	if leftFile := errors.Is(err, ErrNoUpstream) && u.ID != ""; err != nil && !leftFile {
 		return err
-	}
-	if u.FromFile() {
+	} else if !leftFile && u.FromFile() {
 		return errInFile
 	}
 	_, err = s.apply(ctx, by, Change{From: u.Record, To: u, Kind: audit.UpstreamRemoved, Detail: u.Name, Confirm: confirm})

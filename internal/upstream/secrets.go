@@ -49,7 +49,8 @@ var mayAuthorize = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cre
 
 func (s Spec) sharesAccess() bool {
 	_, query, _ := strings.Cut(s.URL, "?")
-	return mayAuthorize.MatchString(query) || slices.ContainsFunc(slices.Collect(maps.Keys(s.Headers)), mayAuthorize.MatchString)
+	return mayAuthorize.MatchString(query) || urlSecret.MatchString(s.URL) ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(s.Headers)), mayAuthorize.MatchString)
 }
 
 var (
@@ -116,7 +117,7 @@ func (s Spec) Masked() Spec {
 		}
 		return values
 	}
-	s.Headers, s.Env, s.Args, s.URL = hide(s.Headers), hide(s.Env), nil, maskQuery(s.URL)
+	s.Headers, s.Env, s.Args, s.URL = hide(s.Headers), hide(s.Env), nil, maskURL(s.URL)
 	if s.OAuth != nil && s.OAuth.ClientSecret != "" {
 		s.OAuth = new(*s.OAuth)
 		s.OAuth.ClientSecret = Mask
@@ -124,19 +125,24 @@ func (s Spec) Masked() Spec {
 	return s
 }
 
-func maskQuery(raw string) string {
-	if before, _, found := strings.Cut(raw, "?"); found {
-		return before + "?" + Mask
+// maskURL hides the query, and each part of the path that looks like a key.
+func maskURL(raw string) string {
+	masked, _, hasQuery := strings.Cut(raw, "?")
+	for found := urlSecret.FindStringSubmatchIndex(masked); found != nil && found[4] >= 0; found = urlSecret.FindStringSubmatchIndex(masked) {
+		masked = masked[:found[4]] + Mask + masked[found[5]:]
 	}
-	return raw
+	if hasQuery {
+		return masked + "?" + Mask
+	}
+	return masked
 }
 
 // unmask puts back what Masked hid, unless it would now go to another place. It changes s, which normal made.
 func (s *Spec) unmask(old Spec) error {
-	if s.URL == maskQuery(old.URL) {
+	if s.URL == maskURL(old.URL) {
 		s.URL = old.URL
-	} else if strings.HasSuffix(s.URL, Mask) {
-		return fault.Field("url", "give its query again: the stored one is kept only for the same URL")
+	} else if strings.Contains(s.URL, Mask) {
+		return fault.Field("url", "give its hidden part again: the stored one is kept only for the same URL")
 	}
 	for name, value := range s.Headers {
 		if value != Mask {

@@ -67,7 +67,7 @@ func (k Kind) newSecret(given string) (kept, made string, err error) {
 	if _, err := standardwebhooks.NewWebhook(kept); k == Standard && err != nil {
 		return "", "", fault.Field("secret", "a Standard Webhooks secret is whsec_ and then base64")
 	}
-	if k == Token && strings.ContainsFunc(kept, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if k == Token && !text.FitsHeader(kept) {
 		return "", "", fault.Field("secret", "a token goes in a header, so it must be ASCII with no space")
 	} else if k == Token {
 		kept = hashToken(kept)

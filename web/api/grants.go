@@ -24,7 +24,7 @@ type Grant struct {
 	FirstCallAt *time.Time `json:"first_call_at"`
 	LastCallAt  *time.Time `json:"last_call_at"`
 	Refusal     string     `json:"last_refusal,omitempty"`
-	RefusedAt   *time.Time `json:"last_refused_at"`
+	RefusedAt   *time.Time `json:"last_refusal_at"`
 }
 
 func (a *api) addGrants() {

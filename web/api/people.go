@@ -62,9 +62,9 @@ type peopleIn struct {
 }
 
 func (a *api) listPeople(ctx context.Context, by people.Actor, in *peopleIn) (*reply[Page[Person]], error) {
-	return page(in.Paged, func(m team.Member) Person {
+	return page(in.Paged, func(m team.Person) Person {
 		return Person{m.Email, m.Admin, moment(m.DisabledAt), m.PasswordHash != "", m.Subject != "", m.CreatedAt.UTC(), m.Endpoints, m.Queues}
-	}, func(p paging.Request) (paging.Page[team.Member], error) { return a.Team.Members(ctx, by, in.Search, p) })
+	}, func(p paging.Request) (paging.Page[team.Person], error) { return a.Team.People(ctx, by, in.Search, p) })
 }
 
 type changePersonIn struct {

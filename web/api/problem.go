@@ -29,8 +29,9 @@ type Problem struct {
 	Reason     upstream.Reason `json:"reason,omitempty" enum:"missing,expired,insufficient_scope"`
 	ConnectURL string          `json:"connectUrl,omitempty" doc:"With credential_required: the page on which the caller connects it."`
 
-	Revokes []upstream.Excess `json:"revokes,omitempty" doc:"With confirmation_required: the endpoints that the change would revoke."`
-	Confirm string            `json:"confirm,omitempty" doc:"With confirmation_required: repeat the request with this as confirm."`
+	Revokes     []upstream.Excess `json:"revokes,omitempty" doc:"With confirmation_required: the endpoints that the change would revoke."`
+	Disconnects []string          `json:"disconnects,omitempty" doc:"With confirmation_required: the people whose own credential it would delete."`
+	Confirm     string            `json:"confirm,omitempty" doc:"With confirmation_required: repeat the request with this as confirm."`
 }
 
 // NoOperation tells a wrong URL from a missing object, which a script may take for one that is gone.
@@ -59,23 +60,27 @@ func (p *Problem) write(w http.ResponseWriter) {
 }
 
 func newProblem(status int, code, field, detail string) *Problem {
-	if code == string(fault.Invalid) {
-		code = "validation_error"
+	return counted(&Problem{Status: status, Code: code, Field: field, Detail: detail})
+}
+
+func counted(p *Problem) *Problem {
+	if p.Title = http.StatusText(p.Status); p.Code == string(fault.Invalid) {
+		p.Code = "validation_error"
 	}
-	metrics.Refusals.WithLabelValues(code).Inc()
-	return &Problem{Title: http.StatusText(status), Status: status, Code: code, Field: field, Detail: detail}
+	metrics.Refusals.WithLabelValues(p.Code).Inc()
+	return p
 }
 
 func (a *api) problem(w http.ResponseWriter, r *http.Request, err error) *Problem {
 	refusal := a.Guard.Refuse(w.Header(), r, site.APIPath, err)
-	p := newProblem(refusal.Status, refusal.Code, refusal.Field, refusal.Message)
+	p := &Problem{Status: refusal.Status, Code: refusal.Code, Field: refusal.Field, Detail: refusal.Message}
 	if i, ok := errors.AsType[*upstream.Interrupt](err); ok {
 		p.Code, p.Provider, p.Scopes, p.Reason, p.ConnectURL = CredentialRequired, i.Provider, i.Scopes, i.Reason, i.ConnectURL
 	}
 	if excess, ok := errors.AsType[*upstream.ExcessError](err); ok {
-		p.Code, p.Revokes, p.Confirm = ConfirmationRequired, excess.Endpoints, excess.Confirm
+		p.Code, p.Revokes, p.Disconnects, p.Confirm = ConfirmationRequired, excess.Endpoints, excess.People, excess.Confirm
 	}
-	return p
+	return counted(p)
 }
 
 func (a *api) noOperation(w http.ResponseWriter, r *http.Request) {

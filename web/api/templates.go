@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -78,6 +79,7 @@ type editTemplateIn struct {
 }
 
 func (a *api) editTemplate(ctx context.Context, by people.Actor, in *editTemplateIn) (*reply[Template], error) {
+	in.Body.TTL = cmp.Or(in.Body.TTL, new("")) // leaving it out must not lift the limit
 	return a.saveTemplate(ctx, by, vend.TemplateRequest{Request: in.Body.named(in.Name), People: in.Body.People, Replace: true, Adopt: in.Body.Adopt, Revision: in.Body.Revision})
 }
 

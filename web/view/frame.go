@@ -27,7 +27,6 @@ const (
 	PickTools   = Wizard + "/tools"
 	Upstreams   = Root + "/upstreams"
 	AddUpstream = Root + "/add-upstream"
-	Join        = Root + "/join"
 	SignOn      = Root + "/sso"
 	Templates   = Root + "/templates"
 	People      = Root + "/people"

@@ -689,7 +689,7 @@ func ReviewPage(plan vend.TemplatePlan, answers url.Values) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = fact("workspace").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("name").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -186,7 +186,8 @@ func (r *Relay) call(ctx context.Context, work *live.Work, c Call) (*mcp.CallToo
 }
 
 // withCredential makes an attempt, and repeats it only after an answer which says that it did
-// not run: once with a refreshed token, and once in a new session.
+// not run: once with a refreshed token, once in a new session, and whenever the token that was
+// refused is that of another call, which was opening the session that both share.
 func withCredential[T any](ctx context.Context, r *Relay, u upstream.Upstream, credential vault.Credential, attempt func(vault.Credential) (T, error)) (T, error) {
 	for refreshed, reopened := false, false; ; {
 		result, err := attempt(credential)
@@ -201,6 +202,7 @@ func withCredential[T any](ctx context.Context, r *Relay, u upstream.Upstream, c
 			return result, fault.New(fault.Internal, "%s does not keep the session that it opens, so the call did not run", u.Name)
 		case !challenged || (u.Personal() && credential.Token == ""):
 			return result, err
+		case challenge.token != credential.Token:
 		case !u.Personal():
 			if err := r.Store.Tally(ctx, audit.Entry{Kind: audit.AuthExpired, Actor: audit.ByServer, Detail: u.Name + " refuses its shared credential"}); err != nil {
 				return result, err

@@ -67,7 +67,7 @@ func (r *Relay) request(ctx context.Context, u upstream.Upstream, credential vau
 	var body []byte
 	if err == nil {
 		defer resp.Body.Close()
-		if err := challengeIn(resp); err != nil {
+		if err := challengeIn(resp, credential.Token); err != nil {
 			return nil, err
 		}
 		body, err = io.ReadAll(resp.Body)

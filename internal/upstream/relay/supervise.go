@@ -3,7 +3,9 @@ package relay
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
+	"os/exec"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,7 +49,7 @@ func (l *link) openProcess(ctx context.Context, client *mcp.Client) (*process, e
 	if err != nil {
 		r.countProcess(-1)
 		slog.WarnContext(ctx, "could not start an upstream's process", "upstream", name, "error", err)
-		return nil, fault.New(fault.Internal, "the command of %s could not be started; this server's log says why", name)
+		return nil, fault.New(fault.Internal, "the command of %s could not be started: %s; this server's log has the details", name, startFailure(err))
 	}
 
 	// The older handshake goes first, since many servers exit on, or never answer, a method that they do not know.
@@ -67,6 +69,19 @@ func (l *link) openProcess(ctx context.Context, client *mcp.Client) (*process, e
 		}
 	}
 	return p, l.explain(err, "")
+}
+
+// startFailure gives the cause without the command or its folder, which only admins may see.
+func startFailure(err error) string {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return "it is not on this server's PATH"
+	case errors.Is(err, fs.ErrNotExist):
+		return "it, or its cwd, does not exist"
+	case errors.Is(err, fs.ErrPermission):
+		return "this server's user may not run it"
+	}
+	return "the system refused it"
 }
 
 func (r *Relay) countProcess(change int) bool {

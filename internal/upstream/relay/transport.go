@@ -17,6 +17,7 @@ import (
 
 // challengeError is an upstream's refusal of a credential, which it gives before it runs anything.
 type challengeError struct {
+	token  string // the one that it refused
 	stepUp bool
 	scope  string
 }
@@ -39,13 +40,13 @@ func authorize(h http.Header, u upstream.Upstream, token string) {
 }
 
 // challengeIn returns nil for a reply that a better credential would not change.
-func challengeIn(resp *http.Response) error {
+func challengeIn(resp *http.Response, token string) error {
 	if resp.StatusCode == http.StatusUnauthorized {
-		return &challengeError{}
+		return &challengeError{token: token}
 	}
 	if resp.StatusCode == http.StatusForbidden {
 		if params := upstream.Challenge(resp.Header); params["error"] == "insufficient_scope" {
-			return &challengeError{true, params["scope"]}
+			return &challengeError{token, true, params["scope"]}
 		}
 	}
 	return nil
@@ -86,7 +87,7 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // a refusal that breaks off is judged by its status
-	if err := challengeIn(resp); err != nil {
+	if err := challengeIn(resp, token); err != nil {
 		return nil, err
 	}
 	// The protocol says 404. Servers built on the TypeScript SDK's examples say 400, in these words.

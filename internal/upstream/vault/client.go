@@ -11,10 +11,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
-	"switchboard/internal/attempt"
 	"switchboard/internal/egress"
 	"switchboard/internal/fault"
 	"switchboard/internal/site"
+	"switchboard/internal/trip"
 	"switchboard/internal/upstream"
 )
 
@@ -107,7 +107,7 @@ func (v *Vault) register(ctx context.Context, u upstream.Upstream, m upstream.Se
 	got, err := oauthex.RegisterClient(ctx, m.RegistrationEndpoint, request, v.upstreams.Client(m.RegistrationEndpoint))
 	if refused, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
 		return client, fault.New(fault.Conflict, "the issuer of %s refused to register us, with %s; an admin can register an app there, and give its client_id",
-			u.Name, attempt.PlainError(refused.ErrorCode))
+			u.Name, trip.PlainError(refused.ErrorCode))
 	} else if err != nil {
 		return client, egress.Unreachable("the registration endpoint of "+u.Name, err)
 	}

@@ -48,7 +48,7 @@ func (v *Vault) load(ctx context.Context, personID string, u upstream.Upstream) 
 	if c, err = v.Connection(ctx, personID, u); err != nil {
 		return c, t, err
 	}
-	if reason := c.Lacks(u); reason != "" {
+	if reason := c.unusable(u); reason != "" {
 		return c, t, v.interrupt(u, c, reason)
 	}
 	t, err = v.open(c)

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"switchboard/internal/attempt"
 	"switchboard/internal/audit"
 	"switchboard/internal/fault"
 	"switchboard/internal/people"
+	"switchboard/internal/trip"
 	"switchboard/internal/upstream"
 )
 
@@ -49,7 +49,7 @@ func (v *Vault) Begin(ctx context.Context, by people.Actor, u upstream.Upstream,
 	if u.Discovers() {
 		options = append(options, oauth2.SetAuthURLParam("resource", p.Client.Resource))
 	}
-	state, err := v.attempts.Begin(ctx, p)
+	state, err := v.trips.Begin(ctx, p)
 	config := oauth2.Config{
 		ClientID: p.Client.ID, RedirectURL: RedirectURI(v.site, u.Name), Scopes: p.Scopes, Endpoint: oauth2.Endpoint{AuthURL: u.OAuth.AuthorizationEndpoint},
 	}
@@ -60,7 +60,7 @@ func (v *Vault) Begin(ctx context.Context, by people.Actor, u upstream.Upstream,
 // check comes before the token request, and the state is spent whichever of them fails.
 func (v *Vault) Finish(ctx context.Context, by people.Actor, name string, answer url.Values) (next string, err error) {
 	ctx = context.WithoutCancel(ctx)
-	p, err := v.attempts.Take(ctx, answer.Get("state"))
+	p, err := v.trips.Take(ctx, answer.Get("state"))
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +91,7 @@ func (v *Vault) finish(ctx context.Context, by people.Actor, name string, p pend
 	if err != nil {
 		return err
 	}
-	code, err := attempt.Code(answer, u.OAuth.Issuer, provider.Verified.SendsIss)
+	code, err := trip.Code(answer, u.OAuth.Issuer, provider.Verified.SendsIss)
 	if fault.Is(err, fault.Conflict) && len(without(p.Scopes, u.OAuth.Scopes)) > 0 {
 		// The scopes that the upstream asked for may be what the provider refuses, and must not bar the way for good.
 		c, lookup := v.Connection(ctx, by.Person.ID, u)

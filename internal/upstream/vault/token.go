@@ -11,9 +11,9 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"switchboard/internal/attempt"
 	"switchboard/internal/egress"
 	"switchboard/internal/fault"
+	"switchboard/internal/trip"
 	"switchboard/internal/upstream"
 )
 
@@ -53,7 +53,7 @@ func (v *Vault) requestTokens(ctx context.Context, u upstream.Upstream, client i
 			(refused.ErrorCode != "" || status == http.StatusBadRequest) {
 			// An admin can mend a configured client, but a registered one that is gone took its grants along.
 			final := slices.Contains(finalCodes, refused.ErrorCode) || (refused.ErrorCode == "invalid_client" && u.OAuth.ClientID == "")
-			return t, "", &refusedError{u.Name, attempt.PlainError(refused.ErrorCode), final}
+			return t, "", &refusedError{u.Name, trip.PlainError(refused.ErrorCode), final}
 		}
 		err = &egress.StatusError{Status: refused.Response.StatusCode}
 	}

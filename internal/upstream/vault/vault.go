@@ -13,13 +13,14 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
-	"switchboard/internal/attempt"
 	"switchboard/internal/audit"
 	"switchboard/internal/fault"
 	"switchboard/internal/gate"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
 	"switchboard/internal/site"
+	"switchboard/internal/text"
+	"switchboard/internal/trip"
 	"switchboard/internal/upstream"
 )
 
@@ -56,7 +57,7 @@ type Store interface {
 
 	// Alone runs work that no other server does at the same time.
 	Alone(ctx context.Context, name string, work func() error) error
-	attempt.Store
+	trip.Store
 	Tally(ctx context.Context, e audit.Entry) error
 }
 
@@ -69,7 +70,7 @@ type Vault struct {
 	upstreams *upstream.Service
 	site      site.Site
 	sealer    secret.Sealer
-	attempts  attempt.Keeper[pending]
+	trips     trip.Keeper[pending]
 	pace      *gate.Limiter
 
 	stalled *lru.Cache[string, time.Time] // by connection: when its provider last kept a queue waiting
@@ -84,7 +85,7 @@ func New(store Store, upstreams *upstream.Service, s site.Site, key secret.Maste
 	stalled, _ := lru.New[string, time.Time](1024) // fails only for a size below 1
 	return &Vault{
 		stalled: stalled, store: store, upstreams: upstreams, site: s, sealer: key.Sealer("upstream credential"),
-		attempts: attempt.Keeper[pending]{Store: store, Sealer: key.Sealer("upstream attempt")}, pace: gate.NewLimiter(5, "attempts to connect"),
+		trips: trip.Keeper[pending]{Store: store, Sealer: key.Sealer("upstream attempt")}, pace: gate.NewLimiter(5, "attempts to connect"),
 	}
 }
 
@@ -102,8 +103,17 @@ func (v *Vault) open(c Connection) (tokens, error) {
 	return secret.OpenJSON[tokens](v.sealer, c.Sealed, c.binding())
 }
 
-// Lacks says why the connection cannot be used for the upstream, or "" if it can. The zero Connection is missing.
+// Lacks says why the connection does not work for the upstream, or "" if it does. The zero Connection is missing.
 func (c Connection) Lacks(u upstream.Upstream) upstream.Reason {
+	reason := c.unusable(u)
+	if reason == "" && c.Refused {
+		return upstream.Expired
+	}
+	return reason
+}
+
+// unusable is Lacks for a call, which tries a refused credential again.
+func (c Connection) unusable(u upstream.Upstream) upstream.Reason {
 	switch {
 	case c.Target != u.Target():
 		return upstream.Missing
@@ -183,7 +193,7 @@ func (v *Vault) Paste(ctx context.Context, by people.Actor, u upstream.Upstream,
 }
 
 func isToken(s string) bool {
-	return len(s) <= maxToken && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
+	return len(s) <= maxToken && text.FitsHeader(s)
 }
 
 // Disconnect forgets the person's credential, and ends the calls and sessions that use it.

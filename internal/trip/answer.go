@@ -1,4 +1,4 @@
-package attempt
+package trip
 
 import (
 	"net/url"

@@ -10,6 +10,45 @@ import (
 	"switchboard/internal/fault"
 )
 
+// JSON encodes a value and leaves <, > and & as they are: escaped, they take six times the room,
+// and a model reads them worse.
+func JSON[T any](v T) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSpace(encoded.Bytes()), err
+}
+
+// Depth returns how deeply valid JSON is nested.
+func Depth(value []byte) int {
+	deepest, _ := Shape(value)
+	return deepest
+}
+
+// Shape returns the depth of valid JSON, and about how many values are in it.
+func Shape(value []byte) (deepest, values int) {
+	open, inString := 0, false
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			open++
+			values++
+			deepest = max(deepest, open)
+		case c == '}' || c == ']':
+			open--
+		case c == ',':
+			values++
+		}
+	}
+	return deepest, values
+}
+
 // DecodeArguments reads a tool's arguments, and refuses one that is not among the names: a
 // misspelt dedup_key that was ignored would make duplicates.
 func DecodeArguments[In any](raw json.RawMessage, in *In, names string) error {
