@@ -81,7 +81,7 @@ func (t *tx) aboutEndpoint(w where, slugOrName string) []where {
 		slugs = all(t, value[string], `SELECT slug FROM slugs WHERE name = $1 LIMIT $2`, slugOrName, maxNamesakes+1)
 	}
 	if len(slugs) > maxNamesakes {
-		w.add(`? IN (a.endpoint, SUBSTR(a.endpoint, 1, LENGTH(a.endpoint) - 9))`, slugOrName) // a slug is a name and nine characters
+		w.add(`(a.endpoint LIKE ? ESCAPE '\' OR a.endpoint LIKE ? ESCAPE '\')`, literally(slugOrName), literally(slugOrName)+"-________")
 		return []where{w}
 	}
 	return w.each(`a.endpoint = ?`, append(slugs, slugOrName))

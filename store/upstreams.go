@@ -86,7 +86,9 @@ func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.
 		if err != nil {
 			return err
 		}
+		var disconnected []string
 		if c.Kind != audit.UpstreamChanged {
+			disconnected = all(t, value[string], `SELECT p.email FROM people p JOIN connections c ON c.person_id = p.id WHERE c.upstream_id = $1`, c.From.ID)
 			t.exec(`DELETE FROM upstreams WHERE id = $1`, c.From.ID)
 		}
 		if c.Kind != audit.UpstreamRemoved {
@@ -95,7 +97,7 @@ func (s *Store) ChangeUpstream(ctx context.Context, by people.Actor, c upstream.
 		if c.From.SpecID != "" && (c.Kind == audit.UpstreamRemoved || c.From.SpecID != c.To.SpecID) {
 			t.ended(c.From.SpecID)
 		}
-		return cmp.Or(t.requireActor(by), c.Confirmed(revoked, t.dropUnknown(by, c.To)))
+		return cmp.Or(t.requireActor(by), c.Confirmed(revoked, append(disconnected, t.dropUnknown(by, c.To)...)))
 	})
 }
 

@@ -96,8 +96,11 @@ func (c *Console) SaveUpstream(v *Visit) error {
 
 // propose fills the form in with what the metadata suggests. Nothing is stored until the admin saves it.
 func (c *Console) propose(v *Visit) error {
-	form := v.r.Form
-	p, err := c.Upstreams.Propose(v.ctx(), v.by(), form.Get("url"), form.Get("issuer"))
+	form, server := v.r.Form, v.r.Form.Get("url")
+	if u, err := c.Upstreams.Administer(v.ctx(), v.by(), v.r.PathValue("name")); err == nil && server == u.Masked().URL {
+		server = u.URL
+	}
+	p, err := c.Upstreams.Propose(v.ctx(), v.by(), server, form.Get("issuer"))
 	if err != nil {
 		return v.rejectOn(err, c.editPage)
 	}

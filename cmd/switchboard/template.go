@@ -59,7 +59,7 @@ func (c oneTemplate) saved(t api.Template, err error) error {
 type createTemplateCommand struct {
 	oneTemplate
 	scopeFlags
-	TTL    string   `name:"ttl" required:"" help:"How long each of its endpoints lasts, such as 7d, or until-revoked."`
+	TTL    string   `name:"ttl" env:"-" required:"" help:"How long each of its endpoints lasts, such as 7d, or until-revoked."`
 	People []string `env:"-" required:"" help:"Emails, or * for everyone."`
 }
 

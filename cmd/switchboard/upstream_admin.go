@@ -30,7 +30,7 @@ func (c upstreamChange) change(ctx context.Context, send func(client *operator.C
 			say("this revokes %s of %s: %s", e.Slug, e.Owner, e.Why)
 		}
 		for _, email := range problem.Disconnects {
-			say("this deletes the credential of %s, who may no longer use it", email)
+			say("this deletes the credential of %s, who loses the upstream", email)
 		}
 		if c.Yes {
 			return send(client, path, "?confirm="+upstream.ConfirmAll)

@@ -33,8 +33,8 @@ func (s scopeFlags) terms(ttl *string) api.Terms {
 type vendCommand struct {
 	Name string `arg:"" help:"Becomes part of the URL."`
 	scopeFlags
-	TTL       string `name:"ttl" default:"until-revoked" help:"How long it lasts, such as 20m, 7d or 2w."`
-	OAuthOnly bool   `name:"oauth-only" help:"Make no key: each client needs your consent."`
+	TTL       string `name:"ttl" env:"-" default:"until-revoked" help:"How long it lasts, such as 20m, 7d or 2w."`
+	OAuthOnly bool   `name:"oauth-only" env:"-" help:"Make no key: each client needs your consent."`
 	keyOutput
 	remote
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"switchboard/internal/e2e"
+	"switchboard/internal/secret"
 )
 
 // id is the SQL for an id of the server's form, which is older than any that it makes.
@@ -53,4 +54,15 @@ func (r rig) fill(endpoints int) {
 	}
 	e2e.Check(r.b, db.Close())
 	r.Restart(r.flags...)
+}
+
+// addBacklog puts pending todos on the queue ci, each with a payload.
+func (r rig) addBacklog(count int) {
+	db, batch := r.DB(), secret.NewID()[:19]
+	ids := `WITH RECURSIVE n (i) AS (SELECT 1000000 UNION ALL SELECT i + 1 FROM n WHERE i < 999999 + $2) `
+	e2e.Must(db.Exec(ids+`INSERT INTO todos (id, person_id, queue, title, folded_title, state, attempts, pushed_by,
+			payload_size, payload_json, result_size, result_json, created_at, updated_at)
+		SELECT $1 || i, person_id, name, 't', 't', 'pending', 0, 'old', 1, FALSE, 0, FALSE, 1, 1 FROM n, queues WHERE name = 'ci'`, batch, count))(r.b)
+	e2e.Must(db.Exec(ids+`INSERT INTO contents (todo_id, part, start, body) SELECT $1 || i, 'payload', 0, $3 FROM n`, batch, count, []byte("p")))(r.b)
+	e2e.Must(db.Exec(`UPDATE queues SET pending = pending + $1 WHERE name = 'ci'`, count))(r.b)
 }

@@ -67,7 +67,7 @@ func BenchmarkPeers(b *testing.B) {
 		{"Registration", rig.register, p.registrations(), 2},
 		{"`get_todo`, older protocol", getTodo(e2e.Older), p.olderEcho(echoArgs), 2},
 		{"`get_todo`, 2026-07-28", getTodo(e2e.Modern), p.modernEcho(echoArgs), 0.8},
-		{"`push_todo`, `claim_next`, `complete`", rig.work, p.olderEcho(echoArgs), 1},
+		{"`claim_next` and `complete`", rig.drain, p.olderEcho(echoArgs), 1},
 		{"That echo, relayed", relayed("bare_echo", echoArgs, echoOf(echoArgs)), p.modernEcho(echoArgs), 0.35},
 	} {
 		b.Run(w.name, func(b *testing.B) {
@@ -88,7 +88,7 @@ func BenchmarkOtherLoads(b *testing.B) {
 		peer    peer
 	}{
 		{"Rotating refresh", 1, rig.refresh, p.refreshes()},
-		{"Rotating refresh", 50, rig.refresh, p.refreshes()},
+		{"Rotating refresh", 100, rig.refresh, p.refreshes()},
 		{"`get_todo`", 1, getTodo(e2e.Older), p.olderEcho(echoArgs)},
 		{"`get_todo`", 100, getTodo(e2e.Older), p.olderEcho(echoArgs)},
 		{"`get_todo` of 6 KiB", usualWorkers, getTodoWith(e2e.Older, long), p.olderEcho(long)},
@@ -98,7 +98,7 @@ func BenchmarkOtherLoads(b *testing.B) {
 			mixed(getTodo(e2e.Older), rig.work, rig.refresh, webhook(8<<10), rig.a2aSend), p.olderEcho(echoArgs)},
 	} {
 		b.Run(w.name, func(b *testing.B) {
-			cells, _ := p.race(b, *runLength/2, w.workers, w.ours, w.peer)
+			cells, _ := p.race(b, *runLength, w.workers, w.ours, w.peer)
 			out.row(append([]string{w.name, fmt.Sprint(w.workers)}, cells...)...)
 		})
 	}

@@ -43,7 +43,9 @@ func (r rig) hold(e api.Endpoint, count int) <-chan time.Time {
 // revoking returns the time from the request to the end of the last stream, which may be on another server.
 func (r rig) revoking(at rig, streams int) time.Duration {
 	e := r.owner.Vend("revoked", "claim")
-	ends, start := at.hold(e, streams), time.Now()
+	ends := at.hold(e, streams)
+	e2e.Equal(r.b, "streams that ended before the revocation", len(ends), 0)
+	start := time.Now()
 	r.owner.Revoke(e)
 	var last time.Time
 	for range streams {
@@ -57,7 +59,9 @@ func BenchmarkStreams(b *testing.B) {
 	p99 := func(name string, target time.Duration, samples int, sample func() time.Duration) {
 		took := make([]time.Duration, scaled(samples))
 		for i := range took {
-			took[i] = sample()
+			if took[i] = sample(); took[i] < 0 {
+				b.Fatalf("%s: it came %s before its cause", name, -took[i])
+			}
 		}
 		out.row(name, "p99 "+millis(percentile(took, 99)), verdict(target.String(), percentile(took, 99) <= target))
 	}
@@ -67,7 +71,8 @@ func BenchmarkStreams(b *testing.B) {
 	idle, streams := r.residentKiB(), scaled(100)*100
 	out.row("Memory before any is opened", fmt.Sprintf("%.1f MiB", idle/1024), verdict("35 MiB", idle <= 35<<10))
 	for range streams / 100 {
-		r.hold(r.owner.Vend("idle", "claim"), 100)
+		ends := r.hold(r.owner.Vend("idle", "claim"), 100)
+		defer func() { e2e.Equal(b, "idle streams that ended", len(ends), 0) }()
 	}
 	each := (r.residentKiB() - idle) / float64(streams)
 	out.row("Memory for each", fmt.Sprintf("%.1f KiB", each), verdict("35 KiB", each <= 35))

@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,14 +18,15 @@ var (
 	lists = []string{
 		"/endpoints", "/grants", "/queues", "/todos", "/todos?queue=ci", "/todos?state=failed", "/todos?queue=ci&state=pending", "/webhooks", "/templates",
 		"/upstreams", "/people", "/invitations", "/me/sessions", "/audit", "/audit?kind=person", "/audit?client=none", "/audit?endpoint=old-10000001",
-		"/audit?endpoint=old", "/audit?endpoint=none",
+		"/audit?endpoint=old", "/audit?endpoint=none", "/endpoints/old-10000001/grants",
 	}
 	pages = []string{
 		"/endpoints", "/endpoints/old-10000001", "/vend", "/queues", "/queues/ci", "/queues/ci?state=failed", "/todos/00000000000010000000000001", "/webhooks",
 		"/templates", "/upstreams", "/clients", "/people", "/identities", "/audit", "/account", "/settings",
+		"/upstreams/bare", "/add-upstream", "/vend/tools?name=bot&ttl=1h&upstreams=bare", "/vend/review?name=bot&ttl=1h&queues=ci&verbs=read&credential=key",
 	}
 	// Nothing matches these, so each reads all that there is.
-	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none"}
+	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=old&kind=none"}
 	commands = []string{"queues", "todo list ci", "todo push ci work", "audit", "vend bot --queue ci --verb read"}
 )
 
@@ -76,35 +79,65 @@ func (r rig) timeStart() time.Duration {
 	return percentile(took, 50)
 }
 
+// timing is one kind of work on each database.
+type timing struct {
+	of                     string
+	small, large, postgres time.Duration
+}
+
+func (t timing) growth() float64 { return float64(t.large) / float64(t.small) }
+
+func (t timing) cells(name string) []string {
+	return []string{name, millis(t.small), millis(t.large), multiple(t.growth()), millis(t.postgres)}
+}
+
+func multiple(growth float64) string {
+	if growth > 1.5 {
+		return fmt.Sprintf("%.2f×, **missed**", growth)
+	}
+	return fmt.Sprintf("%.2f×", growth)
+}
+
+// addOneOfEach gives an item to the lists that fill leaves empty.
+func (r rig) addOneOfEach() {
+	r.owner.Webhook("ci", "github", "")
+	r.owner.API(http.MethodPost, "/templates", `{"name":"team","queues":["ci"],"verbs":["read"],"people":["*"]}`).Want(http.StatusCreated)
+	r.owner.API(http.MethodPost, "/invitations", `{"email":"new@example.com"}`).Want(http.StatusCreated)
+}
+
 func BenchmarkWidth(b *testing.B) {
 	out, bare := newTable(b, "Work", "Small", "Large", "Large, as a multiple", "Large on PostgreSQL"), startBare(b)
 	rigs := []rig{newRig(b, "", bare), newRig(b, "", bare), newRig(b, startPostgres(b), bare)}
 	for i, endpoints := range []int{100, scaled(100_000), scaled(100_000)} {
 		rigs[i].fill(endpoints)
+		rigs[i].addOneOfEach()
 	}
-	// row shows the one of several that is slowest on the large database.
+	// row shows, of several, the one that is slowest on the large database, and the one of the rest that grows most.
 	row := func(name string, measure func(rig, string) time.Duration, each ...string) {
-		var worst [3]time.Duration
-		var which string
+		var all []timing
 		for _, one := range each {
-			took := [3]time.Duration{measure(rigs[0], one), measure(rigs[1], one), measure(rigs[2], one)}
+			all = append(all, timing{one, measure(rigs[0], one), measure(rigs[1], one), measure(rigs[2], one)})
 			if testing.Verbose() {
-				b.Log(one, took)
-			}
-			if worst[2] = max(worst[2], took[2]); took[1] > worst[1] {
-				worst[0], worst[1], which = took[0], took[1], one
+				b.Log(all[len(all)-1])
 			}
 		}
-		if which != "" {
-			name = fmt.Sprintf("Slowest of %d %s: `%s`", len(each), name, which)
+		if len(all) == 1 {
+			out.row(all[0].cells(name)...)
+			return
 		}
-		out.row(name, millis(worst[0]), millis(worst[1]), fmt.Sprintf("%.2f×", float64(worst[1])/float64(worst[0])), millis(worst[2]))
+		slices.SortFunc(all, func(a, b timing) int { return cmp.Compare(b.large, a.large) })
+		next := slices.MaxFunc(all[1:], func(a, b timing) int { return cmp.Compare(a.growth(), b.growth()) })
+		out.row(all[0].cells(fmt.Sprintf("Slowest of %d %s: `%s`", len(all), name, all[0].of))...)
+		out.row(next.cells(fmt.Sprintf("Of the others, the one that grows most: `%s`", next.of))...)
 	}
 	alone := func(name string, newStep func(rig) step) {
 		row(name, func(r rig, _ string) time.Duration { return timed(b, r.Addr, newStep(r)) }, "")
 	}
 	row("API lists", rig.timeList, lists...)
 	row("pages", rig.timePage, pages...)
+	row("The consent page", func(r rig, _ string) time.Duration {
+		return r.timePage("/consent?" + r.owner.Open(r.Register().Begin(r.endpoint.URL).URL()).URL.RawQuery)
+	}, "")
 	row("searches that find nothing", rig.timeList, searches...)
 	row("commands", rig.timeCommand, commands...)
 	row("Start to first answer", func(r rig, _ string) time.Duration { return r.timeStart() }, "")
@@ -121,22 +154,30 @@ func BenchmarkWidth(b *testing.B) {
 		{"API: add a todo", rig.apiPush}, {"API: vend, revoke", rig.vendAndRevoke}, {"Webhook delivery, 1 KiB", webhook(1 << 10)}, {"A2A send", rig.a2aSend},
 	} {
 		rates := compare(b, *runLength/3, rigs[0].load(w.newStep), rigs[1].load(w.newStep), rigs[2].load(w.newStep))
-		out.row(w.name, fmt.Sprintf("%.0f/s", rates[0]), fmt.Sprintf("%.0f/s", rates[1]), fmt.Sprintf("%.2f×", rates[0]/rates[1]), fmt.Sprintf("%.0f/s", rates[2]))
+		out.row(w.name, fmt.Sprintf("%.0f/s", rates[0]), fmt.Sprintf("%.0f/s", rates[1]), multiple(rates[0]/rates[1]), fmt.Sprintf("%.0f/s", rates[2]))
 	}
-	out.row("p99 of a refresh while the todos and audit entries are pruned", "", millis(rigs[1].timeWhilePruning()), "", millis(rigs[2].timeWhilePruning()))
+	sqlite, postgres := rigs[1].timePruning(), rigs[2].timePruning()
+	for i, name := range []string{"Pruning the audit entries and finished todos", "Meanwhile a refresh: p99", "Meanwhile a refresh: the slowest"} {
+		out.row(name, "", sqlite[i], "", postgres[i])
+	}
 }
 
-func (r rig) timeWhilePruning() time.Duration {
+// timePruning refreshes until all that is old is gone. It returns how long that took, and the p99 and the longest of the refreshes.
+func (r rig) timePruning() []string {
 	refresh := r.refresh()
 	r.Restart(append(r.flags, "--keep-todos", "30d", "--keep-audit", "30d")...)
-	c := dial(r.b, r.Addr)
+	c, began, old := dial(r.b, r.Addr), time.Now(), time.Now().AddDate(0, -6, 0).UnixMilli()
 	defer c.Close()
 	var took []time.Duration
-	for began := time.Now(); len(took) == 0 || time.Since(began) < 2**runLength; {
-		start := time.Now()
-		e2e.Must(refresh(c))(r.b)
-		took = append(took, time.Since(start))
+	for left := 1; left > 0; {
+		for range 500 {
+			start := time.Now()
+			e2e.Must(refresh(c))(r.b)
+			took = append(took, time.Since(start))
+		}
+		left = r.Count(`SELECT COUNT(*) FROM (SELECT at FROM audit ORDER BY id LIMIT 1) AS oldest WHERE at < $1`, old) +
+			r.Count(`SELECT COUNT(*) FROM (SELECT 1 FROM todos WHERE state IN ('done', 'failed', 'canceled') AND updated_at < $1 LIMIT 1) AS finished`, old)
+		e2e.Equal(r.b, "pruning ends within 20 minutes", time.Since(began) < 20*time.Minute, true)
 	}
-	e2e.Equal(r.b, "the oldest entries are gone", r.Count(`SELECT COUNT(*) FROM audit WHERE id = `+id("1")), 0)
-	return percentile(took, 99)
+	return []string{fmt.Sprintf("%.0f s", time.Since(began).Seconds()), millis(percentile(took, 99)), millis(slices.Max(took))}
 }

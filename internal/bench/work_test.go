@@ -123,17 +123,13 @@ func mixed(kinds ...func(rig) step) func(rig) step {
 	}
 }
 
-// work pushes before it claims, so there is always a todo to claim.
-func (r rig) work() step {
-	agent := r.agent(e2e.Older)
+// claimAndComplete needs a todo to be ready.
+func (r rig) claimAndComplete(agent *e2e.Agent) step {
 	id, token := strings.Repeat("I", 26), strings.Repeat("T", 30)
-	push, claim := wire(r.b, agent.CallRequest("push_todo", `"title":"t","payload":"p"`)), wire(r.b, agent.CallRequest("claim_next", ""))
+	claim := wire(r.b, agent.CallRequest("claim_next", ""))
 	complete := wire(r.b, agent.CallRequest("complete", `"id":"`+id+`","lease_token":"`+token+`","result":"ok"`))
 	idSlot, tokenSlot := slotOf(complete, id), slotOf(complete, token)
 	return func(c conn) (int, error) {
-		if _, err := c.exchange(push, http.StatusOK, `"state":"pending"`); err != nil {
-			return 0, err
-		}
 		claimed, err := c.exchange(claim, http.StatusOK, `"state":"claimed"`)
 		if err != nil {
 			return 0, err
@@ -141,7 +137,26 @@ func (r rig) work() step {
 		copy(idSlot, field(claimed, "id"))
 		copy(tokenSlot, field(claimed, "lease_token"))
 		_, err = c.exchange(complete, http.StatusOK, `"state":"done"`)
-		return 3, err
+		return 2, err
+	}
+}
+
+// drain works on a backlog, to which it first adds more than a worker can do in a run.
+func (r rig) drain() step {
+	r.addBacklog(100 + int(runLength.Milliseconds()))
+	return r.claimAndComplete(r.agent(e2e.Older))
+}
+
+// work pushes each todo that it then does.
+func (r rig) work() step {
+	agent := r.agent(e2e.Older)
+	push, finish := r.repeat(agent.CallRequest("push_todo", `"title":"t","payload":"p"`), http.StatusOK, `"state":"pending"`), r.claimAndComplete(agent)
+	return func(c conn) (int, error) {
+		if _, err := push(c); err != nil {
+			return 0, err
+		}
+		calls, err := finish(c)
+		return 1 + calls, err
 	}
 }
 

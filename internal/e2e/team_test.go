@@ -216,13 +216,14 @@ func TestAuditPageFiltersAndExports(t *testing.T) {
 func TestAuditFindsAllTheEndpointsOfAName(t *testing.T) {
 	w := newWorld(t, "--limit-calls", "0")
 	w.owner.API(http.MethodPost, "/endpoints", `{"name":"bot-two","queues":["ci"],"verbs":["read"]}`).Want(http.StatusCreated)
-	namesakes := 1
-	for _, more := range []int{2, 200} { // a few are looked up one by one, and many are searched for
+	admin, namesakes := w.Admin(), 1
+	admin.template(`"queues":["ci"],"verbs":["read"],"people":["*"]`) // whose name is shorter than any slug
+	for _, more := range []int{2, 200} {                              // a few are looked up one by one, and many are searched for
 		for range more {
 			w.owner.Vend("ci", "read")
 		}
 		namesakes += more
-		Equal(t, "entries", len(everyItem[api.AuditEntry](w.owner, "/audit?endpoint=Bot&kind=endpoint&")), namesakes)
+		Equal(t, "entries", len(everyItem[api.AuditEntry](admin, "/audit?endpoint=Bot&")), namesakes)
 	}
 	Equal(t, "another person's", len(everyItem[api.AuditEntry](w.Other(), "/audit?endpoint=bot&")), 0)
 }

@@ -110,14 +110,17 @@ func TestEditingKeepsASecretOnlyForItsOwnURL(t *testing.T) {
 	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp")).Want(http.StatusBadRequest, "give the value of X-Key again")
 	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp?"+upstream.Mask)).Want(http.StatusBadRequest, "give its hidden part again")
 
-	const pathKey = "k3y0123456789abcdefghijklmnop"
-	spec = upstream.Spec{URL: w.fake.URL + "/" + pathKey + "/" + pathKey + "/mcp", Token: &upstream.PastedToken{}}
+	const pathKey = "k3y0123456789abcdefghijklmnop/123e4567-e89b-12d3-a456-426614174000/Ab-cd_ef0123456789abcdefgh=="
+	spec = upstream.Spec{URL: w.fake.URL + "/" + pathKey + "/mcp", Token: &upstream.PastedToken{}}
 	keyed := w.admin.PutUpstream("keyed", spec).Want(http.StatusOK, `"credential":"personal+shared"`)
-	Lacks(t, keyed.Body+w.admin.Open("/ui/upstreams/keyed").Body, pathKey)
+	Lacks(t, keyed.Body+w.admin.Open("/ui/upstreams/keyed").Body, strings.Split(pathKey, "/")...)
 	w.admin.PutUpstream("keyed", Decode[api.Upstream](keyed).Setup.Spec).Want(http.StatusOK)
 	w.admin.pressConnect("keyed", "token", "a-token").Want(http.StatusOK)
 	w.admin.API(http.MethodGet, "/upstreams/keyed/tools", "")
-	Contains(t, w.fake.seen.String(), "POST /"+pathKey+"/"+pathKey+"/mcp ")
+	Contains(t, w.fake.seen.String(), "POST /"+pathKey+"/mcp ")
+	w.admin.Post("/ui/upstreams/keyed", Form("url", Decode[api.Upstream](keyed).Setup.Spec.URL, "step", "propose"))
+	Lacks(t, w.fake.seen.String(), upstream.Mask, "%2A")
+	w.admin.API(http.MethodDelete, "/upstreams/keyed", "").Want(http.StatusConflict, `"disconnects":["admin@example.com"]`)
 }
 
 func TestBadSpecIsRefusedWithItsCause(t *testing.T) {

@@ -48,8 +48,8 @@ func (s Spec) Credential() Credential {
 var mayAuthorize = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|credential|signature`)
 
 func (s Spec) sharesAccess() bool {
-	_, query, _ := strings.Cut(s.URL, "?")
-	return mayAuthorize.MatchString(query) || urlSecret.MatchString(s.URL) ||
+	path, query, _ := strings.Cut(s.URL, "?")
+	return mayAuthorize.MatchString(query) || maskURL(path) != path ||
 		slices.ContainsFunc(slices.Collect(maps.Keys(s.Headers)), mayAuthorize.MatchString)
 }
 
@@ -125,12 +125,19 @@ func (s Spec) Masked() Spec {
 	return s
 }
 
-// maskURL hides the query, and each part of the path that looks like a key.
+// mayBeKey is wider than urlSecret, which would spoil results if it took every UUID. It spares words joined by hyphens.
+var mayBeKey = regexp.MustCompile(`^(\w+|[0-9a-f-]{36}|[\w-]*[A-Z][\w-]*)=*$`)
+
+// maskURL hides the query, and each part of the path that may be a key.
 func maskURL(raw string) string {
-	masked, _, hasQuery := strings.Cut(raw, "?")
-	for found := urlSecret.FindStringSubmatchIndex(masked); found != nil && found[4] >= 0; found = urlSecret.FindStringSubmatchIndex(masked) {
-		masked = masked[:found[4]] + Mask + masked[found[5]:]
+	path, _, hasQuery := strings.Cut(raw, "?")
+	parts := strings.Split(path, "/")
+	for i, part := range parts {
+		if i > 2 && len(part) >= 24 && mayBeKey.MatchString(part) { // past the scheme and the host
+			parts[i] = Mask
+		}
 	}
+	masked := strings.Join(parts, "/")
 	if hasQuery {
 		return masked + "?" + Mask
 	}

@@ -7,7 +7,20 @@ import { createServer } from "node:http";
 import Provider from "oidc-provider";
 
 const port = process.argv[2];
+
+// The stock store walks all of a grant's tokens at each save, so it slows as a run goes on.
+function adapter() {
+  const rows = new Map();
+  return {
+    upsert: async (id, payload) => void rows.set(id, payload),
+    find: async (id) => rows.get(id),
+    consume: async (id) => void (rows.get(id).consumed = Math.floor(Date.now() / 1000)),
+    destroy: async (id) => void rows.delete(id),
+  };
+}
+
 const provider = new Provider(`http://127.0.0.1:${port}`, {
+  adapter,
   clients: [
     {
       client_id: "bench",
