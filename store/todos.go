@@ -88,7 +88,9 @@ func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page 
 	}
 	var w where
 	w.add(`t.person_id = ?`, by.PersonID)
-	w.addIfSet(`t.state = ?`, stored(m.State))
+	if m.State != "" { // one of a few constants; as a parameter, it would make SQLite plan the query anew each time
+		w.add(`t.state = '` + stored(m.State) + `'`)
+	}
 	if m.Title != "" {
 		w.add(`t.folded_title LIKE ? ESCAPE '\'`, containing(text.Fold(m.Title)))
 	}
