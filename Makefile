@@ -48,7 +48,7 @@ generate:
 	go tool templ fmt -log-level warn web/view
 	go generate ./...
 
-# Takes about 8 minutes. Needs Node.js and PostgreSQL.
+# Takes about 20 minutes. Needs Node.js and PostgreSQL.
 bench:
 	go test ./internal/bench -run '^$$' -bench . -benchtime 1x -timeout 1h $(BENCHFLAGS)
 
