@@ -9,20 +9,20 @@ import (
 	"switchboard/web/view"
 )
 
-// Members shows an admin everyone, and the open invitations.
-func (c *Console) Members(v *Visit) error { return v.showWithForm(c.peoplePage) }
+// PeopleList shows an admin everyone, and the open invitations.
+func (c *Console) PeopleList(v *Visit) error { return v.showWithForm(c.peoplePage) }
 
 func (c *Console) peoplePage(v *Visit) (formPage, error) {
 	page, err := v.page()
 	if err != nil {
 		return nil, err
 	}
-	members, err := c.Team.People(v.ctx(), v.by(), v.query("q"), page)
+	everyone, err := c.Team.People(v.ctx(), v.by(), v.query("q"), page)
 	if err != nil {
 		return nil, err
 	}
 	invitations, err := c.Team.Invitations(v.ctx(), v.by(), paging.Request{Before: paging.First.Before, Limit: paging.MaxLimit})
-	return func(form view.Form) templ.Component { return view.PeoplePage(members, invitations, form) }, err
+	return func(form view.Form) templ.Component { return view.PeoplePage(everyone, invitations, form) }, err
 }
 
 // Invite makes a link, and shows it once.

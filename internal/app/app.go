@@ -164,7 +164,7 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 		return err
 	}
 	vends := vend.NewService(a.store, a.upstreams, a.relay)
-	members := &team.Service{Store: a.store, Upstreams: a.upstreams}
+	teams := &team.Service{Store: a.store, Upstreams: a.upstreams}
 	queues := queue.NewService(a.store, a.bells, a.servers, a.vault)
 	a.queues, a.vault.Connected = queues, func(ctx context.Context, personID string) error { return queues.Check(ctx, personID) }
 	webhooks := webhook.NewService(a.store, queues, key)
@@ -197,13 +197,13 @@ func (a *App) wire(ctx context.Context, cfg Config) error {
 	})
 	a.api = api.New(api.Config{
 		Guard: a.guard, People: a.people, Vend: vends, Queue: queues, Servers: a.servers, Spool: spool, Version: Version,
-		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: members, Webhooks: webhooks,
+		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: teams, Webhooks: webhooks,
 		Calls: gate.NewLimiter(cfg.LimitCalls, "requests with this credential"),
 	})
 	a.console, err = web.New(web.Config{
 		Site: a.Site, Key: key, People: a.people, Vend: vends, Queue: queues, Clients: clients,
 		Authz: a.authz, Issuers: issuers, Servers: a.servers, Anonymous: anonymous,
-		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: members, SignOn: signOn, Webhooks: webhooks,
+		Upstreams: a.upstreams, Vault: a.vault, Relay: a.relay, Team: teams, SignOn: signOn, Webhooks: webhooks,
 	})
 	return err
 }

@@ -110,7 +110,7 @@ func (a *App) routes() []route {
 		{"GET /ui/clients", none, person(ui.ClientList)},
 		{"POST /ui/clients", form, person(ui.PreRegister)},
 		{"POST /ui/clients/block", form, person(ui.BlockClient)},
-		{"GET /ui/people", none, person(ui.Members)},
+		{"GET /ui/people", none, person(ui.PeopleList)},
 		{"POST /ui/people/invite", form, person(ui.Invite)},
 		{"POST /ui/people/withdraw", form, person(ui.WithdrawInvitation)},
 		{"POST /ui/people/change", form, person(ui.ChangePerson)},

@@ -106,7 +106,7 @@ func (e *exam) tokenEndpoint(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		var refusal gate.Refusal
+		var refusal gate.ErrorBody
 		if json.Unmarshal(a.body, &refusal) != nil || !strings.HasPrefix(refusal.Error, "invalid_") {
 			return "", found(inFront, "an empty post to %s gets HTTP %d and no OAuth error", url, a.status)
 		}

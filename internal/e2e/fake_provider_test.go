@@ -123,7 +123,7 @@ func (p *provider) token(w http.ResponseWriter, r *http.Request) {
 	good = good && asked.Get("redirect_uri") == form.Get("redirect_uri") &&
 		(!asked.Has("code_challenge") || asked.Get("code_challenge") == oauth2.S256ChallengeFromVerifier(form.Get("code_verifier")))
 	if !good && !p.live[form.Get("refresh_token")] {
-		gate.JSON(w, http.StatusBadRequest, gate.Refusal{Error: "invalid_grant", Description: "bad: " + form.Encode()})
+		gate.JSON(w, http.StatusBadRequest, gate.ErrorBody{Error: "invalid_grant", Description: "bad: " + form.Encode()})
 		return
 	}
 	delete(p.codes, form.Get("code"))

@@ -50,7 +50,7 @@ func TestOnlyAFinalRefusalDiscardsACredential(t *testing.T) {
 	w := newOAuthWorld(t)
 	agent := w.connected("fake_echo")
 	refusing := func(status int, code string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { gate.JSON(w, status, gate.Refusal{Error: code}) }
+		return func(w http.ResponseWriter, _ *http.Request) { gate.JSON(w, status, gate.ErrorBody{Error: code}) }
 	}
 	for _, fault := range []http.HandlerFunc{
 		refusing(http.StatusServiceUnavailable, "invalid_grant"), refusing(http.StatusTooManyRequests, ""), refusing(http.StatusBadRequest, "temporarily_unavailable"),

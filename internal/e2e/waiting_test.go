@@ -106,7 +106,7 @@ func TestDeadRefreshIsAuditedAndThenSuspends(t *testing.T) {
 	// The control: a provider that is only down suspends nothing.
 	w.provider.set(func(s *providerState) {
 		s.tokenFault = func(w http.ResponseWriter, _ *http.Request) {
-			gate.JSON(w, http.StatusServiceUnavailable, gate.Refusal{})
+			gate.JSON(w, http.StatusServiceUnavailable, gate.ErrorBody{})
 		}
 	})
 	Equal(t, "the claim", worker.Call("claim_next", "").Todo.ID, one)

@@ -7,8 +7,8 @@ import (
 	"switchboard/internal/metrics"
 )
 
-// Refusal is the body of an error in OAuth's format, which the mounts use too.
-type Refusal struct {
+// ErrorBody is that of an error in OAuth's format, which the mounts use too.
+type ErrorBody struct {
 	Error       string `json:"error"`
 	Description string `json:"error_description"`
 }
@@ -24,5 +24,5 @@ func JSON[T any](w http.ResponseWriter, status int, body T) {
 // Refuse sends a refusal, and counts it. The code must be a constant.
 func Refuse(w http.ResponseWriter, status int, code, description string) {
 	metrics.Refusals.WithLabelValues(code).Inc()
-	JSON(w, status, Refusal{Error: code, Description: description})
+	JSON(w, status, ErrorBody{Error: code, Description: description})
 }

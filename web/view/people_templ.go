@@ -18,7 +18,7 @@ import (
 )
 
 // PeoplePage shows an admin everyone, with the form to invite someone.
-func PeoplePage(members paging.Page[team.Person], invitations paging.Page[people.Invitation], f Form) templ.Component {
+func PeoplePage(everyone paging.Page[team.Person], invitations paging.Page[people.Invitation], f Form) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -175,19 +175,19 @@ func PeoplePage(members paging.Page[team.Person], invitations paging.Page[people
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, m := range members.Items {
-				templ_7745c5c3_Err = member(m).Render(ctx, templ_7745c5c3_Buffer)
+			for _, m := range everyone.Items {
+				templ_7745c5c3_Err = personCard(m).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			if len(members.Items) == 0 {
+			if len(everyone.Items) == 0 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<p class=\"card empty muted\">nobody has that in their email</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = pager(members.Next).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = pager(everyone.Next).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -376,7 +376,7 @@ func signsInWith(m team.Person) string {
 	return "a password or single sign-on"
 }
 
-func member(m team.Person) templ.Component {
+func personCard(m team.Person) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
