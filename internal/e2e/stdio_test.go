@@ -141,3 +141,14 @@ func TestUpstreamThatLeftTheFileCanBeRemoved(t *testing.T) {
 	s.agentOf(e).IsRefused()
 	admin.API(http.MethodDelete, "/upstreams/local", "").Want(http.StatusNotFound)
 }
+
+func TestProcessThatNeverAnswersIsLoggedAndKnowsWhomToTrust(t *testing.T) {
+	Binary(t) // before the variables can reach its build
+	t.Setenv("NODE_EXTRA_CA_CERTS", "company.pem")
+	t.Setenv("HTTPS_PROXY", "http://user:proxy-password@127.0.0.1:1")
+	s := StartBinary(t, "--upstream-timeout", "1s", "--upstreams",
+		writeFile(t, `{"mcpServers":{"silent":{"command":"sh","args":["-c","echo trusting $NODE_EXTRA_CA_CERTS $HTTPS_PROXY; sleep 60"]}}}`))
+	s.Admin().TryVend(`"tools":["silent_x"]`).Want(http.StatusServiceUnavailable, "the process of silent did not answer in time")
+	Eventually(t, "its output", func() bool { return strings.Contains(s.Output.String(), "trusting company.pem") })
+	Lacks(t, s.Output.String(), "proxy-password")
+}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"switchboard/internal/egress"
 	"switchboard/internal/fault"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
@@ -56,7 +55,7 @@ func (r *Relay) Catalog(ctx context.Context, p people.Person, u upstream.Upstrea
 // ask lists the tools in a session of its own. Without a credential it tries all the same, since
 // some servers challenge only on a call.
 func (r *Relay) ask(ctx context.Context, p people.Person, u upstream.Upstream) (map[string]upstream.Tool, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, min(r.Timeout, catalogTimeout), egress.Unreachable(u.Name, context.DeadlineExceeded))
+	ctx, cancel := context.WithTimeoutCause(ctx, min(r.Timeout, catalogTimeout), unreachable(u, context.DeadlineExceeded, ""))
 	defer cancel()
 	credential, err := r.Vault.Resolve(ctx, p.ID, u)
 	interrupt, unconnected := errors.AsType[*upstream.Interrupt](err)

@@ -208,6 +208,9 @@ func unreachable(u upstream.Upstream, err error, consequence string) error {
 	f := egress.Unreachable(u.Name, err)
 	if _, big := errors.AsType[*http.MaxBytesError](err); u.Kind() == upstream.Stdio && pipeBroke(err) && !big {
 		f = fault.New(fault.Internal, "the process of %s stopped; this server's log has its last output", u.Name)
+	} else if u.Kind() == upstream.Stdio && errors.Is(err, context.DeadlineExceeded) {
+		f = fault.New(fault.Internal, "the process of %s did not answer in time; this server's log has its last output. "+
+			"If it downloads anything, give it any proxy's variables in its env", u.Name)
 	}
 	if consequence != "" && !egress.NeverSent(err) {
 		f.Message += "; " + consequence

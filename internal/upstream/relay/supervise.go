@@ -98,10 +98,13 @@ func (r *Relay) countProcess(change int) bool {
 func (r *Relay) stopProcess(l *link, p *process) {
 	p.stop()
 	r.countProcess(-1)
-	if !errors.Is(context.Cause(l.ctx), errBroken) {
+	crashed := errors.Is(context.Cause(l.ctx), errBroken)
+	if crashed || l.err != nil { // or it never answered
+		p.logEnd(l.ctx, l.upstream)
+	}
+	if !crashed {
 		return
 	}
-	p.logEnd(l.ctx, l.upstream)
 	last, _ := r.crashes.Get(l.key)
 	if time.Since(p.started) > lastBackoff {
 		last = crash{}
