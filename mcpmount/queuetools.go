@@ -76,7 +76,7 @@ func (m *Mount) getPayload(ctx context.Context, v *visit, in payloadArgs) (partR
 	if err != nil {
 		return partResult{}, err
 	}
-	out := partResult{Format: "text", TotalBytes: t.Content(part).Size}
+	out := partResult{Format: "text", TotalBytes: t.Content(part).Size, labelled: labelled{t.Purposes}}
 	if t.Content(part).JSON {
 		out.Format = "json"
 	}

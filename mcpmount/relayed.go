@@ -3,14 +3,17 @@ package mcpmount
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/fault"
+	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
 	"switchboard/internal/upstream/relay"
 )
@@ -35,11 +38,22 @@ func (m *Mount) relayedTool(pin upstream.Pin, scope upstream.Scope) tool {
 	}}
 }
 
-var errOwnCredential = fault.New(fault.Invalid, "the arguments hold the credential of this endpoint, which is never sent to an upstream; leave it out")
+var errOwnCredential = fault.New(fault.Invalid, "the arguments hold the credential of this endpoint, or a token of this server's kind, which is never sent to an upstream; leave it out")
+
+var escapedASCII = regexp.MustCompile(`\\u00[0-7][0-9a-fA-F]`)
+
+// holdsCredential also finds one that is spelt with JSON's escapes, as the upstream would read it.
+func holdsCredential(arguments []byte, presented string) bool {
+	plain := string(escapedASCII.ReplaceAllFunc(arguments, func(escape []byte) []byte {
+		char, _ := hex.DecodeString(string(escape[4:])) // the pattern has checked it
+		return char
+	}))
+	return strings.Contains(plain, presented) || secret.AccessToken.In(plain) || secret.RefreshToken.In(plain)
+}
 
 func (m *Mount) relay(ctx context.Context, req *mcp.CallToolRequest, call relay.Call) (*mcp.CallToolResult, error) {
 	v := visitOf(ctx)
-	if bytes.Contains(call.Arguments, []byte(v.credential)) {
+	if holdsCredential(call.Arguments, v.credential) {
 		return toolError(ctx, errOwnCredential), nil
 	}
 	if len(call.Arguments) > 0 && call.Arguments[0] != '{' && !bytes.Equal(call.Arguments, json.RawMessage("null")) {

@@ -252,3 +252,15 @@ func TestPurposesReachTheWorkerUnchanged(t *testing.T) {
 	Equal(t, "the worker's exit", Run(t, "", "work", "--endpoint-url", w.endpoint.URL, "--key-file", key, "--once", "--", "cut", "-d}", "-f5-").Code, 0)
 	peer.Call("ListTasks", `"includeArtifacts":true,"pageSize":1`).Want(http.StatusOK, `permittedPurposes\":[\"billing\"]`)
 }
+
+func TestLabelledContentGoesNowhereWithoutItsLabel(t *testing.T) {
+	w := newWorld(t)
+	bell := w.agent().Listen("ci")
+	id := string(w.Peer(w.owner.Vend("ci", "push")).Send("m", `,"metadata":{"openwop":{"permittedPurposes":["code-review"]}}`).ID)
+	ring := Receive(t, "the ring", bell.Events)
+	Contains(t, ring, id)
+	Lacks(t, ring, w.owner.Todo(id).Title)
+	for _, tool := range []string{"get_todo", "get_payload"} {
+		Contains(t, w.agent().Post(tool, `"id":"`+id+`"`).Body, `"permittedPurposes":["code-review"]`)
+	}
+}

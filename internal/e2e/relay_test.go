@@ -260,3 +260,14 @@ func TestProgressKeepsACallAliveEvenUnasked(t *testing.T) {
 	})
 	Equal(t, "the result", w.agentOf(w.admin.VendTools("fake_long")).Call("fake_long", "").Said, "finished")
 }
+
+func TestNoSpellingOfACallersCredentialGoesOut(t *testing.T) {
+	w := newRelayWorld(t, Modern)
+	e := w.admin.VendTools("fake_echo")
+	tokens := w.Register().Connect(w.admin, e.URL)
+	for _, credential := range []string{`\u0073b\u006b` + e.Key[3:], tokens.Access, "see " + tokens.Refresh + "0"} {
+		Contains(t, w.agentOf(e).Try("fake_echo", `"note":"`+credential+`"`).Error, "never sent to an upstream")
+	}
+	Equal(t, "calls", w.fake.calls(), 0)
+	w.agentOf(e).Call("fake_echo", `"note":"a token starts with sba_ or sbr_"`)
+}

@@ -67,7 +67,8 @@ func TestTwoPeopleGetTheirOwnEndpointsAtOneURL(t *testing.T) {
 			Equal(t, "their todos", []any{len(todos), todos[0].Title}, []any{1, "for " + p.Email})
 			clients[p].Call("fake_echo", `"by":"`+p.Email+`"`)
 			seen := w.fake.seen.String()
-			Contains(t, seen[strings.LastIndex(seen, "POST /mcp"):], "Bearer token-of-"+p.Email, `"by":"`+p.Email)
+			before, _, found := strings.Cut(seen[strings.LastIndex(seen[:strings.LastIndex(seen, `"tools/call"`)], "POST /mcp"):], `"by":"`+p.Email)
+			Equal(t, "the last call is theirs, with their token", found && strings.Contains(before, "Bearer token-of-"+p.Email), true)
 		}
 		works(w.owner)
 		works(other)
@@ -279,7 +280,7 @@ func TestTemplateLendsOnlyTheUpstreamThatItWasMadeFor(t *testing.T) {
 	w.admin.API(http.MethodPost, "/templates/docs/people", `{"remove":["other@example.com"]}`).Want(http.StatusOK)
 	Equal(t, "credentials, which are the admin's alone", w.Count(`SELECT COUNT(*) FROM connections`), 1)
 
-	w.admin.API(http.MethodDelete, "/upstreams/lent", "").Want(http.StatusNoContent)
+	w.admin.API(http.MethodDelete, "/upstreams/lent?confirm=all", "").Want(http.StatusNoContent)
 	add()
 	w.admin.API(http.MethodPost, "/templates/docs/people", `{"add":["other@example.com"]}`).Want(http.StatusOK)
 	Contains(t, other.Open(w.Register().Begin(w.URL+"/mcp/docs").URL()).Text("body"), "not the one that it was made for")

@@ -33,6 +33,14 @@ func (s *Service) Doorbell(by Caller, queues []string) *Doorbell {
 // Ring tells of a todo that is ready. A test ring has only a queue.
 type Ring struct{ Queue, TodoID, Title string }
 
+// ringFor leaves out a title that must not travel without its permitted purposes.
+func ringFor(t Todo) Ring {
+	if t.Purposes != nil {
+		t.Title = "(claim it to see)"
+	}
+	return Ring{t.Queue, t.ID, t.Title}
+}
+
 // Next returns the next ring: first for the oldest todo that is ready on each queue, then for each
 // one as it comes, unless it has been claimed by then.
 func (d *Doorbell) Next(ctx context.Context) (Ring, error) {
@@ -60,7 +68,7 @@ func (d *Doorbell) backlog(ctx context.Context) (Ring, error) {
 	if d.unseen = d.unseen[1:]; err == nil {
 		d.found[t.ID] = t.UpdatedAt
 	}
-	return Ring{t.Queue, t.ID, t.Title}, err
+	return ringFor(t), err
 }
 
 // answer returns ErrNoTodo for a bell that is no longer news.
@@ -73,7 +81,7 @@ func (d *Doorbell) answer(ctx context.Context, bell live.Bell) (Ring, error) {
 		return Ring{}, ErrNoTodo
 	}
 	d.last = []live.Bell{bell}
-	return Ring{t.Queue, t.ID, t.Title}, err
+	return ringFor(t), err
 }
 
 // Close stops listening. A stream that closes without asking for the next ring did not deliver

@@ -70,6 +70,16 @@ func (k Kind) New(id string) (string, Ref) {
 	return token, Ref{ID: id, Hash: Hash(token)}
 }
 
+// In reports whether the text has a secret of this kind anywhere in it.
+func (k Kind) In(text string) bool {
+	for _, rest := range strings.Split(text, string(k))[1:] {
+		if len(rest) >= idLen+randomLen && inAlphabet(rest[:idLen+randomLen]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Parse returns the Ref to look up for a presented secret, or false if it is not of this kind.
 func (k Kind) Parse(token string) (Ref, bool) {
 	rest, ok := strings.CutPrefix(token, string(k))

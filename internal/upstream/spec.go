@@ -218,7 +218,7 @@ func ParseHeaders(lines []string) (map[string]string, error) {
 	return headers, nil
 }
 
-// normal lets an MCP server's endpoints be missing: that refuses a grant, and not the configuration.
+// normal lets an MCP server's endpoints be missing: in the file, that refuses a grant and not the start.
 func (o OAuth) normal(out *egress.Guard, kind Kind) (_ *OAuth, err error) {
 	for _, f := range []struct {
 		name  string

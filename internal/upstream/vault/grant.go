@@ -121,7 +121,7 @@ var unlisted = []string{"offline_access", "openid", "profile", "email"}
 // Many answer with aliases, which would make a full grant look short for ever.
 func granted(asked []string, scope string) []string {
 	named, _ := upstream.ParseScopes(scope) // a list that cannot be read says nothing
-	if len(named) == 0 || len(without(named, asked)) > 0 {
+	if len(named) == 0 || len(without(without(named, asked), unlisted)) > 0 {
 		return asked
 	}
 	return without(asked, without(without(asked, named), unlisted))
