@@ -87,7 +87,10 @@ func (b tab) eval(script string) string {
 	return value
 }
 
-// see waits until the page has loaded and shows the text.
+// settled is true once a page has loaded and has given any autofocus, whose scrolling would make a click miss.
+const settled = `document.readyState === "complete" && (document.activeElement !== document.body || !document.querySelector("[autofocus]"))`
+
+// see waits until the page has settled and shows the text.
 func (b tab) see(text string) {
 	b.t.Helper()
 	var shown string
@@ -97,7 +100,7 @@ func (b tab) see(text string) {
 		}
 	}()
 	Eventually(b.t, fmt.Sprintf("%q on the page", text), func() bool {
-		shown = b.eval(`document.readyState === "complete" && document.body.innerText`)
+		shown = b.eval(settled + ` && document.body.innerText`)
 		return strings.Contains(shown, text)
 	})
 }
