@@ -173,6 +173,7 @@ func TestPushOnOneReplicaRingsOneListenerOfThemAll(t *testing.T) {
 
 	// A waiting call comes before a stream, wherever each is.
 	here, waiting := a.agent().Listen("ci"), make(chan Result)
+	a.ringsOnlyTheTest(here, there) // and so each is past its search for work that was there before it
 	go func() { waiting <- b.agent().Call("claim_next", `"wait_seconds":25`) }()
 	Eventually(t, "three listeners", func() bool { return a.owner.queue("ci").Listeners == 3 })
 	id = a.owner.Push("ci", "for the waiting call")
@@ -187,11 +188,29 @@ func TestPushOnOneReplicaRingsOneListenerOfThemAll(t *testing.T) {
 		case <-time.After(patience):
 			t.Fatal("nobody was rung")
 		}
+		a.agent().Call("claim_next", "") // a replica that was slow to answer rings again for what is left
 	}
-	Equal(t, "who hears a test ring", len(Decode[api.Ring](a.owner.API(http.MethodPost, "/queues/ci/ring", "")).Heard), 2)
-	for _, stream := range []Stream{here, there} {
-		Contains(t, Receive(t, "the next ring", stream.Events), "test ring")
+	a.ringsOnlyTheTest(here, there)
+}
+
+// ringsOnlyTheTest sends a test ring, which must be the next event of each stream.
+func (w world) ringsOnlyTheTest(streams ...Stream) {
+	w.T.Helper()
+	Equal(w.T, "who hears a test ring", len(Decode[api.Ring](w.owner.API(http.MethodPost, "/queues/ci/ring", "")).Heard), len(streams))
+	for _, stream := range streams {
+		Contains(w.T, Receive(w.T, "the next ring", stream.Events), "test ring")
 	}
+}
+
+func TestAReplicaThatStartsRingsNobodyAgain(t *testing.T) {
+	a, b := pair(t)
+	b.Stop()
+	stream := a.agent().Listen("ci")
+	id := a.owner.Push("ci", "left pending")
+	Contains(t, Receive(t, "the ring", stream.Events), id)
+	b.Restart("--base-url", b.URL)
+	time.Sleep(1500 * time.Millisecond) // past its second beat, which would report lost news
+	a.ringsOnlyTheTest(stream)
 }
 
 func TestCancellationReachesACallOnTheOtherReplica(t *testing.T) {

@@ -12,8 +12,16 @@ import (
 // maxOutbox bounds the hints that wait for a slow database. Past it, the others are told to catch up.
 const maxOutbox = 10_000
 
-// post queues the hints of an act for the other servers, and reports false if there are none of those.
+// hasHints reports whether there is news besides endings, which the store itself sends.
+func hasHints(n live.News) bool {
+	return len(n.Bells)+len(n.Moves)+len(n.Cancelled) > 0 || !n.Due.IsZero()
+}
+
+// post queues the hints of an act for the other servers, and reports whether it did.
 func (s *Set) post(n live.News) bool {
+	if !hasHints(n) {
+		return false
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	out := &s.outbox
@@ -42,7 +50,7 @@ func (s *Set) flush(ctx context.Context) {
 
 	var err error
 	bells := hints.Bells
-	if hints.Bells = nil; len(hints.Moves)+len(hints.Cancelled) > 0 || !hints.Due.IsZero() {
+	if hints.Bells = nil; hasHints(hints) {
 		err = s.send(ctx, message{News: hints})
 	}
 	for id, share := range s.shareOut(ctx, bells) {
