@@ -13,7 +13,8 @@ import (
 func id(n string) string { return `'000000000000' || CAST(10000000000000 + ` + n + ` AS TEXT)` }
 
 // fill gives the owner endpoints, and ten times as many tokens, todos and audit entries, all a year old.
-// Half of the todos are on the queue ci, and a fifth of those are pending. A full page of each list needs 100.
+// Half of the todos are on the queue ci, and a fifth of those are pending. The rig's endpoint sent a fifth of
+// them too, fifty to a context. A full page of each list needs 100.
 func (r rig) fill(endpoints int) {
 	r.Stop()
 	db := r.DB()
@@ -37,9 +38,11 @@ func (r rig) fill(endpoints int) {
 		{10 * endpoints, `tokens (id, grant_id, access_hash, access_expires_at, refresh_hash, rotated_at)`,
 			`ID, ` + id(spread) + `, HASH, AT, HASH, ` + strconv.FormatInt(time.Now().UnixMilli(), 10)},
 		{50, `queues (person_id, name, id)`, `OWNER, 'queue-' || i, ID`},
-		{10 * endpoints, `todos (id, person_id, queue, title, folded_title, state, attempts, pushed_by, payload_size, payload_json, result_size, result_json, created_at, updated_at)`,
+		{10 * endpoints, `todos (id, person_id, queue, title, folded_title, state, attempts, pushed_by, context_id,
+			payload_size, payload_json, result_size, result_json, created_at, updated_at)`,
 			`ID, OWNER, CASE WHEN i % 2 = 0 THEN 'ci' ELSE 'queue-' || (i / 2 % 50 + 1) END, 'review change ' || i, 'review change ' || i,
-			CASE WHEN i % 10 = 0 THEN 'pending' WHEN i % 7 = 0 THEN 'failed' ELSE 'done' END, 1, 'old', 0, FALSE, 0, FALSE, AT, AT`},
+			CASE WHEN i % 10 = 0 THEN 'pending' WHEN i % 7 = 0 THEN 'failed' ELSE 'done' END, 1,
+			CASE WHEN i % 20 < 4 AND i % 2 = 0 THEN '` + r.endpoint.Slug + `' ELSE 'old' END, CAST(i / 500 AS TEXT), 0, FALSE, 0, FALSE, AT, AT`},
 		{10 * endpoints, `audit (id, at, kind, person_id, actor, endpoint, client_id, detail, count, last_at)`,
 			`ID, AT, 'token.refreshed', OWNER, 'client', ` + slug(spread) + `, ` + id(spread) + `, '', 1, AT`},
 	} {

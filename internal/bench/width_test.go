@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -14,38 +13,7 @@ import (
 	"switchboard/internal/e2e"
 )
 
-var (
-	lists = []string{
-		"/endpoints", "/grants", "/queues", "/todos", "/todos?queue=ci", "/todos?state=failed", "/todos?queue=ci&state=pending", "/webhooks", "/templates",
-		"/upstreams", "/people", "/invitations", "/me/sessions", "/audit", "/audit?kind=person", "/audit?client=none", "/audit?endpoint=old-10000001",
-		"/audit?endpoint=old", "/audit?endpoint=none", "/endpoints/old-10000001/grants",
-	}
-	pages = []string{
-		"/endpoints", "/endpoints/old-10000001", "/vend", "/queues", "/queues/ci", "/queues/ci?state=failed", "/todos/00000000000010000000000001", "/webhooks",
-		"/templates", "/upstreams", "/clients", "/people", "/identities", "/audit", "/account", "/settings",
-		"/upstreams/bare", "/add-upstream", "/vend/tools?name=bot&ttl=1h&upstreams=bare", "/vend/review?name=bot&ttl=1h&queues=ci&verbs=read&credential=key",
-	}
-	// Nothing matches these, so each reads all that there is.
-	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=old&kind=none"}
-	commands = []string{"queues", "todo list ci", "todo push ci work", "audit", "vend bot --queue ci --verb read"}
-)
-
-func (r rig) page(path string) *http.Request {
-	request := r.Request(http.MethodGet, "/ui"+path, "")
-	for _, cookie := range r.owner.Jar.Cookies(e2e.Must(url.Parse(r.URL + "/ui/"))(r.b)) {
-		request.AddCookie(cookie)
-	}
-	return request
-}
-
-// timeList, timePage and the like return how long one takes on its own.
-func (r rig) timeList(path string) time.Duration {
-	return timed(r.b, r.Addr, r.repeat(r.api(http.MethodGet, path, ""), http.StatusOK, `"items":[`))
-}
-
-func (r rig) timePage(path string) time.Duration {
-	return timed(r.b, r.Addr, r.repeat(r.page(path), http.StatusOK, "</html>"))
-}
+var commands = []string{"queues", "todo list ci", "todo push ci work", "audit", "vend bot --queue ci --verb read"}
 
 func (r rig) timeCommand(line string) time.Duration {
 	return timed(r.b, r.Addr, func(conn) (int, error) {
@@ -98,25 +66,19 @@ func multiple(growth float64) string {
 	return fmt.Sprintf("%.2f×", growth)
 }
 
-// addOneOfEach gives an item to the lists that fill leaves empty.
-func (r rig) addOneOfEach() {
-	r.owner.Webhook("ci", "github", "")
-	r.owner.API(http.MethodPost, "/templates", `{"name":"team","queues":["ci"],"verbs":["read"],"people":["*"]}`).Want(http.StatusCreated)
-	r.owner.API(http.MethodPost, "/invitations", `{"email":"new@example.com"}`).Want(http.StatusCreated)
-}
-
 func BenchmarkWidth(b *testing.B) {
 	out, bare := newTable(b, "Work", "Small", "Large", "Large, as a multiple", "Large on PostgreSQL"), startBare(b)
 	rigs := []rig{newRig(b, "", bare), newRig(b, "", bare), newRig(b, startPostgres(b), bare)}
+	var admins, others [3]viewer
 	for i, endpoints := range []int{100, scaled(100_000), scaled(100_000)} {
 		rigs[i].fill(endpoints)
-		rigs[i].addOneOfEach()
+		admins[i], others[i] = rigs[i].viewers()
 	}
 	// row shows, of several, the one that is slowest on the large database, and the one of the rest that grows most.
-	row := func(name string, measure func(rig, string) time.Duration, each ...string) {
+	row := func(name string, on [3]viewer, measure func(viewer, string) time.Duration, each ...string) {
 		var all []timing
 		for _, one := range each {
-			all = append(all, timing{one, measure(rigs[0], one), measure(rigs[1], one), measure(rigs[2], one)})
+			all = append(all, timing{one, measure(on[0], one), measure(on[1], one), measure(on[2], one)})
 			if testing.Verbose() {
 				b.Log(all[len(all)-1])
 			}
@@ -130,18 +92,24 @@ func BenchmarkWidth(b *testing.B) {
 		out.row(all[0].cells(fmt.Sprintf("Slowest of %d %s: `%s`", len(all), name, all[0].of))...)
 		out.row(next.cells(fmt.Sprintf("Of the others, the one that grows most: `%s`", next.of))...)
 	}
-	alone := func(name string, newStep func(rig) step) {
-		row(name, func(r rig, _ string) time.Duration { return timed(b, r.Addr, newStep(r)) }, "")
+	single := func(name string, measure func(viewer) time.Duration) {
+		row(name, admins, func(v viewer, _ string) time.Duration { return measure(v) }, "")
 	}
-	row("API lists", rig.timeList, lists...)
-	row("pages", rig.timePage, pages...)
-	row("The consent page", func(r rig, _ string) time.Duration {
-		return r.timePage("/consent?" + r.owner.Open(r.Register().Begin(r.endpoint.URL).URL()).URL.RawQuery)
-	}, "")
-	row("searches that find nothing", rig.timeList, searches...)
-	row("commands", rig.timeCommand, commands...)
-	row("Start to first answer", func(r rig, _ string) time.Duration { return r.timeStart() }, "")
-	row("Code exchange", func(r rig, _ string) time.Duration { return r.timeExchange() }, "")
+	alone := func(name string, newStep func(rig) step) {
+		single(name, func(v viewer) time.Duration { return timed(b, v.Addr, newStep(v.rig)) })
+	}
+	reads := append(rigs[0].apiReads(), filters...)
+	row("API reads", admins, viewer.timeRead, reads...)
+	row("pages", admins, viewer.timePage, slices.Concat(pages, adminPages, publicPages)...)
+	row("API reads of a person who has little", others, viewer.timeRead, slices.DeleteFunc(reads, func(path string) bool { return slices.Contains(adminReads, path) })...)
+	row("pages of that person", others, viewer.timePage, pages...)
+	single("The consent page", viewer.timeConsent)
+	row("searches that find nothing", admins, viewer.timeRead, searches...)
+	row("A2A `ListTasks`", admins, viewer.timeTasks, `"pageSize":50`, `"status":"TASK_STATE_SUBMITTED"`, `"contextId":"1"`)
+	single("Audit export, for 1,000 entries", viewer.timeExport)
+	row("commands", admins, viewer.timeCommand, commands...)
+	single("Start to first answer", viewer.timeStart)
+	single("Code exchange", viewer.timeExchange)
 	alone("Webhook delivery, 10 MiB", webhook(10<<20))
 	alone("Relayed result, 1 MiB", relayed("bare_large", "", "the end"))
 	alone("Call to a stdio upstream", relayed("local_echo", echoArgs, echoOf(echoArgs)))
