@@ -146,9 +146,24 @@ func TestProcessThatNeverAnswersIsLoggedAndKnowsWhomToTrust(t *testing.T) {
 	Binary(t) // before the variables can reach its build
 	t.Setenv("NODE_EXTRA_CA_CERTS", "company.pem")
 	t.Setenv("HTTPS_PROXY", "http://user:proxy-password@127.0.0.1:1")
-	s := StartBinary(t, "--upstream-timeout", "1s", "--upstreams",
+	s := StartBinary(t, "--upstream-timeout", "2s", "--upstreams",
 		writeFile(t, `{"mcpServers":{"silent":{"command":"sh","args":["-c","echo trusting $NODE_EXTRA_CA_CERTS $HTTPS_PROXY; sleep 60"]}}}`))
 	s.Admin().TryVend(`"tools":["silent_x"]`).Want(http.StatusServiceUnavailable, "the process of silent did not answer in time")
 	Eventually(t, "its output", func() bool { return strings.Contains(s.Output.String(), "trusting company.pem") })
 	Lacks(t, s.Output.String(), "proxy-password")
+}
+
+func TestProcessThatHangsOnItsToolsIsLogged(t *testing.T) {
+	t.Parallel()
+	script := writeFile(t, `echo stuck on a lock >&2
+while read -r line; do
+	id=$(echo "$line" | sed 's/.*"id":\([0-9]*\).*/\1/')
+	case $line in
+	*server/discover*) echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":-32601,"message":"no"}}' ;;
+	*'"initialize"'*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}}}' ;;
+	esac
+done`)
+	s := StartBinary(t, "--upstream-timeout", "3s", "--upstreams", writeFile(t, `{"mcpServers":{"stuck":{"command":"sh","args":[`+JSON(script)+`]}}}`))
+	s.Admin().TryVend(`"tools":["stuck_x"]`).Want(http.StatusServiceUnavailable, "this server's log has its last output")
+	Eventually(t, "its output", func() bool { return strings.Contains(s.Output.String(), "stuck on a lock") })
 }

@@ -118,6 +118,17 @@ func TestMetadataCanRefuseAGrantAndNeverRedirectOne(t *testing.T) {
 	Equal(t, "requests to an issuer that was not configured", stranger.state().requests, 0)
 }
 
+func TestAMismatchShowsNoKeyFromTheURL(t *testing.T) {
+	const key = "k3y0123456789abcdefghijklmnop"
+	w := newOAuthWorld(t)
+	spec := w.spec()
+	spec.URL = w.fake.URL + "/" + key + "/mcp"
+	for want, resource := range map[string]string{"describes another resource": spec.URL + "/other", "does not name the issuer": spec.URL} {
+		w.provider.set(func(s *providerState) { s.resource.Resource, s.resource.Issuers = resource, nil })
+		Lacks(t, w.admin.PutUpstream("keyed", spec).Want(http.StatusUnprocessableEntity, want).Body, key)
+	}
+}
+
 func TestVerifiedMetadataIsPinned(t *testing.T) {
 	w := newOAuthWorld(t)
 	w.provider.set(func(s *providerState) { s.metadata.SendsIss = false })

@@ -73,7 +73,7 @@ func (s *Service) fetchResource(ctx context.Context, serverURL string) (m resour
 	case from == root && strings.TrimSuffix(m.Resource, "/") == origin: // the identifier that this place is formed from
 		m.Resource = origin + trimmed
 	default:
-		return m, mismatch("the metadata of %s%s describes another resource, %.200q", origin, trimmed, m.Resource)
+		return m, mismatch("the metadata of %s describes another resource, %.200q", maskURL(origin+trimmed), maskURL(m.Resource))
 	}
 	if scope := challenge["scope"]; scope != "" {
 		m.Scopes = strings.Fields(scope)
@@ -120,7 +120,7 @@ func (s *Service) fetchServer(ctx context.Context, resource resourceMetadata, is
 	if !slices.ContainsFunc(resource.Issuers, func(listed string) bool {
 		return listed == issuer || (path == "" && strings.TrimSuffix(listed, "/") == strings.TrimSuffix(issuer, "/"))
 	}) {
-		return m, mismatch("%s does not name the issuer %s; it names %.200q", resource.Resource, issuer, resource.Issuers[:min(len(resource.Issuers), 5)])
+		return m, mismatch("%s does not name the issuer %s; it names %.200q", maskURL(resource.Resource), issuer, resource.Issuers[:min(len(resource.Issuers), 5)])
 	}
 	const openID = "/.well-known/openid-configuration"
 	places := slices.Compact([]string{origin + site.ServerMetadata + path, origin + openID + path, origin + path + openID})

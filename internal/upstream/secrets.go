@@ -125,15 +125,18 @@ func (s Spec) Masked() Spec {
 	return s
 }
 
-// mayBeKey is wider than urlSecret, which would spoil results if it took every UUID. It spares words joined by hyphens.
-var mayBeKey = regexp.MustCompile(`^(\w+|[0-9a-f-]{36}|[\w-]*[A-Z][\w-]*)=*$`)
+// plainWords matches words that each end with a hyphen, such as mcp-GitHub-API-v2-2025-.
+var plainWords = regexp.MustCompile(`^(([a-z]{1,16}\d{0,4}|([A-Z][a-z]{1,15}){1,3}|[A-Z]{1,5}\d?|\d{1,4})-)+$`)
+
+// mayBeKey is wider than urlSecret, which would spoil results if it took every UUID.
+func mayBeKey(part string) bool { return len(part) >= 24 && !plainWords.MatchString(part+"-") }
 
 // maskURL hides the query, and each part of the path that may be a key.
 func maskURL(raw string) string {
 	path, _, hasQuery := strings.Cut(raw, "?")
 	parts := strings.Split(path, "/")
 	for i, part := range parts {
-		if i > 2 && len(part) >= 24 && mayBeKey.MatchString(part) { // past the scheme and the host
+		if i > 2 && mayBeKey(part) { // past the scheme and the host
 			parts[i] = Mask
 		}
 	}

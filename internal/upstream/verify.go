@@ -69,7 +69,7 @@ func (s *Service) Verify(ctx context.Context, u Upstream) (Provider, error) {
 	case err != nil:
 		return p, err
 	case u.IsVerified() && pinned.Resource != p.Verified.Resource:
-		return p, mismatch("%s was verified as the resource %s, and now calls itself %s", u.Name, pinned.Resource, p.Verified.Resource)
+		return p, mismatch("%s was verified as the resource %s, and now calls itself %s", u.Name, maskURL(pinned.Resource), maskURL(p.Verified.Resource))
 	case u.IsVerified() && (pinned.SendsIss || !p.Verified.SendsIss):
 		p.Verified = pinned
 		return p, nil

@@ -68,6 +68,9 @@ func (r *Relay) ask(ctx context.Context, p people.Person, u upstream.Upstream) (
 			return nil, err
 		}
 		defer func() {
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				l.work.Cut(errBroken) // so that a process's last output is logged
+			}
 			l.release()
 			<-l.stopped // so that its process no longer counts against the cap
 		}()
