@@ -55,7 +55,7 @@ func TestRevocationThatAReplicaMissedStillEndsItsStreams(t *testing.T) {
 }
 
 func TestFrozenReplicaDelaysARevocationOnlyBriefly(t *testing.T) {
-	a, b := pair(t)
+	a, b := promptPair(t)
 	// Its pushes queue for their queue's row, and are there when it freezes.
 	held := Must(a.DB().Begin())(t)
 	Must(held.Exec(`UPDATE queues SET pending = pending`))(t)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -91,15 +92,21 @@ func TestBadCallersLeaveAValidClientWorking(t *testing.T) {
 			w.Peer(rude).Call("SendMessage", `"message":{"messageId":"m","parts":[{"data":{`+wide+`}}]}`+AtOnce).SentTask()
 		})
 	}
-	refused := 0
-	for range 3000 {
-		if w.Registration(`{"redirect_uris":["`+Callback+`"]}`).Status == http.StatusTooManyRequests {
-			refused++
-		}
+	var refused atomic.Bool
+	var flood sync.WaitGroup
+	for range 10 {
+		flood.Go(func() {
+			for range 300 {
+				if w.Registration(`{"redirect_uris":["`+Callback+`"]}`).Status == http.StatusTooManyRequests {
+					refused.Store(true)
+				}
+			}
+		})
 	}
+	flood.Wait()
 	works()
 	callers.Wait()
-	Equal(t, "some registrations were refused", refused > 0, true)
+	Equal(t, "some registrations were refused", refused.Load(), true)
 
 	w.owner.Revoke(rude)
 	hangUp()

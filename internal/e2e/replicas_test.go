@@ -15,16 +15,29 @@ import (
 // once is for a test that picks its own database, and so need not run in the suite's second pass.
 func once(t *testing.T) {
 	t.Helper()
+	skipSecondPass(t)
+	t.Parallel()
+}
+
+func skipSecondPass(t *testing.T) {
+	t.Helper()
 	if programs.OnPostgres() {
 		t.Skip("it runs in the pass on SQLite")
 	}
-	t.Parallel()
 }
 
 // pair is one person and one endpoint, as seen at each of two real servers.
 func pair(t *testing.T, flags ...string) (a, b world) {
 	t.Helper()
 	once(t)
+	return promptPair(t, flags...)
+}
+
+// promptPair is pair with no other test beside it. A replica that takes half a second to answer
+// is counted out, and then rings again.
+func promptPair(t *testing.T, flags ...string) (a, b world) {
+	t.Helper()
+	skipSecondPass(t)
 	url := programs.SharedCluster(t).Database(t, "")
 	return pairOn(StartReplicas(t, []string{url, url}, flags...))
 }
@@ -56,7 +69,7 @@ func (w world) mainJob(era Era) {
 }
 
 func TestReplicasNeedNoStickyRouting(t *testing.T) {
-	a, b := pair(t)
+	a, b := promptPair(t)
 	flow := a.Register().Begin(a.endpoint.URL)
 	b.as(flow.Exchange(flow.Code(b.owner)).Tokens().Access).Works()
 	for _, era := range Eras {
@@ -143,7 +156,7 @@ func (w world) openStreams() int {
 }
 
 func TestRevokeOnOneReplicaEndsStreamsOnTheOther(t *testing.T) {
-	a, b := pair(t)
+	a, b := promptPair(t)
 	spared := b
 	spared.endpoint = a.owner.Vend("ci", AllVerbs)
 	streams, _ := b.streams(), spared.streams()
@@ -159,7 +172,7 @@ func TestRevokeOnOneReplicaEndsStreamsOnTheOther(t *testing.T) {
 }
 
 func TestPushOnOneReplicaRingsOneListenerOfThemAll(t *testing.T) {
-	a, b := pair(t)
+	a, b := promptPair(t)
 	there := b.agent().Listen("ci")
 	id := a.owner.Push("ci", "first")
 	Contains(t, Receive(t, "the ring", there.Events), id)
@@ -203,7 +216,7 @@ func (w world) ringsOnlyTheTest(streams ...Stream) {
 }
 
 func TestAReplicaThatStartsRingsNobodyAgain(t *testing.T) {
-	a, b := pair(t)
+	a, b := promptPair(t)
 	b.Stop()
 	stream := a.agent().Listen("ci")
 	id := a.owner.Push("ci", "left pending")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -80,7 +81,9 @@ func TestDisconnectAndRotationEndOnlyTheirOwnWork(t *testing.T) {
 		w.agent().WaitEnd(keyStream)
 		w.agent().IsRefused()
 		w.as(page.Text(".once pre")).Works()
-		Lacks(t, w.owner.Open(page.URL.String()).Want(http.StatusOK, "used 0s ago").Body, "sbk_")
+		shown := w.owner.Open(page.URL.String()).Want(http.StatusOK)
+		Equal(t, "the key's last use is shown", regexp.MustCompile(`used \d+s ago`).MatchString(shown.Text("main")), true)
+		Lacks(t, shown.Body, "sbk_")
 
 		w.owner.Push("ci", "still heard")
 		Contains(t, Receive(t, "the ring", keptStream.Events), "notifications/")

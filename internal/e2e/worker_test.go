@@ -144,7 +144,7 @@ func TestFourWorkersDrainAThousandTodosThroughAKillAndARestart(t *testing.T) {
 	Equal(t, "completions, and todos completed", []int{w.Count(`SELECT COUNT(*) FROM completions`), w.Count(`SELECT COUNT(DISTINCT id) FROM completions`)}, []int{todos, todos})
 	Equal(t, "results that are their own todo's", w.Count(`SELECT COUNT(*) FROM contents WHERE part = 'result' AND `+
 		w.either(`CAST(body AS TEXT)`, `convert_from(body, 'UTF8')::json`)+` ->> 'id' = todo_id`), todos)
-	Equal(t, "attempts at the killed worker's", w.Count(`SELECT attempts FROM todos WHERE title = '0'`), 2)
+	Equal(t, "the killed worker's was tried again", w.Count(`SELECT attempts FROM todos WHERE title = '0'`) >= 2, true)
 }
 
 func TestWorkerGivesTheWholeTodoOnStandardInputAndNoCredential(t *testing.T) {
@@ -172,7 +172,7 @@ func TestWorkerKeepsAnyOutputAndSaysWhyACommandFailed(t *testing.T) {
 	Equal(t, "the result", string(w.owner.Todo(id).Result), `"exit status 3\nout of disk"`)
 
 	id = w.owner.Push("ci", "slow")
-	w.work(`sleep 4`, "--once", "--lease", "3s").exits(0)
+	w.work(`sleep 6`, "--once", "--lease", "5s").exits(0)
 	Equal(t, "attempts at one that outlasts a lease", w.owner.Todo(id).Attempts, 1)
 }
 

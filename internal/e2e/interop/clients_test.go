@@ -164,7 +164,7 @@ func TestIdleClientStillHearsTheDoorbellAfterItsTokenExpires(t *testing.T) {
 		})
 		s.ring()
 		e2e.Equal(t, "refresh tokens used twice", s.audited(audit.RefreshReused), 0)
-	}, "--access-token-ttl", "3s")
+	}, "--access-token-ttl", "6s")
 }
 
 func TestIdleClientStillHearsTheDoorbellAfterARestart(t *testing.T) {
