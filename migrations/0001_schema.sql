@@ -16,6 +16,7 @@ CREATE TABLE people (
     disabled_at   BIGINT,
     sso_issuer    TEXT,
     sso_subject   TEXT,
+    endpoints     BIGINT NOT NULL DEFAULT 0, -- a count, kept as they are vended and deleted
     UNIQUE (sso_issuer, sso_subject)
 );
 
@@ -296,7 +297,8 @@ CREATE INDEX todos_finished ON todos (updated_at) WHERE state IN ('done', 'faile
 CREATE INDEX todos_held ON todos (holder_id) WHERE holder_id IS NOT NULL;
 CREATE UNIQUE INDEX todos_dedup ON todos (person_id, queue, pushed_by, dedup_key) WHERE dedup_key IS NOT NULL;
 CREATE UNIQUE INDEX todos_by_message ON todos (pushed_by, message_id) WHERE message_id IS NOT NULL;
-CREATE INDEX todos_by_sender ON todos (pushed_by, context_id) WHERE context_id IS NOT NULL;
+CREATE INDEX todos_by_context ON todos (context_id, pushed_by) WHERE context_id IS NOT NULL;
+CREATE INDEX todos_by_change ON todos (pushed_by, updated_at, id, state) WHERE context_id IS NOT NULL;
 
 -- Payloads and results, in chunks, so that reading a part of one costs only that part.
 CREATE TABLE contents (

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"switchboard/internal/audit"
-	"switchboard/internal/paging"
 	"switchboard/internal/secret"
-	"switchboard/vend"
 )
 
 const insertAudit = `INSERT INTO audit (id, at, last_at, count, kind, person_id, actor, endpoint, client_id, detail, tally)
@@ -50,46 +48,6 @@ func (s *Store) Tally(ctx context.Context, e audit.Entry) error {
 		return nil
 	})
 }
-
-// AuditTrail implements audit.Store.
-func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
-	var w where
-	w.addIfSet(`a.person_id = ?`, f.PersonID)
-	w.addIfSet(`a.person_id = (SELECT id FROM people WHERE email = ?)`, f.Owner)
-	w.addIfSet(`a.client_id = ?`, f.ClientID)
-	t, family := s.read(ctx), literally(f.Kind)+".%"
-	var parts []where
-	switch {
-	case f.Kind != "" && f.Endpoint == "" && len(w.conditions) == 0:
-		parts = w.each(`a.kind = ?`, all(t, value[string], kindsInUse+`WHERE kind || '.' LIKE $1 ESCAPE '\'`, family))
-	case f.Kind != "":
-		w.add(`a.kind || '.' LIKE ? ESCAPE '\'`, family)
-		fallthrough
-	default:
-		parts = t.aboutEndpoint(w, f.Endpoint)
-	}
-	return merged(t, auditColumns, `SELECT `+auditFields+fromAudit, parts, "a.id", page, func(e audit.Entry) string { return e.ID })
-}
-
-// maxNamesakes is the most endpoints of one name whose entries are looked up one by one.
-const maxNamesakes = 200
-
-// aboutEndpoint narrows w to a slug, or to a template and all the endpoints with a name, if one is given.
-func (t *tx) aboutEndpoint(w where, slugOrName string) []where {
-	var slugs []string
-	if slugOrName != "" && !vend.IsSlug(slugOrName) {
-		slugs = all(t, value[string], `SELECT slug FROM slugs WHERE name = $1 LIMIT $2`, slugOrName, maxNamesakes+1)
-	}
-	if len(slugs) > maxNamesakes {
-		w.add(`(a.endpoint LIKE ? ESCAPE '\' OR a.endpoint LIKE ? ESCAPE '\')`, literally(slugOrName), literally(slugOrName)+"-________")
-		return []where{w}
-	}
-	return w.each(`a.endpoint = ?`, append(slugs, slugOrName))
-}
-
-// kindsInUse steps through the index from one kind to the next, and so reads one entry of each.
-const kindsInUse = `WITH RECURSIVE kinds (kind) AS (SELECT MIN(kind) FROM audit
-	UNION ALL SELECT (SELECT MIN(kind) FROM audit WHERE kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL) SELECT kind FROM kinds `
 
 const (
 	auditFields = `a.id, a.at, a.kind, a.person_id, p.email, a.actor, a.endpoint, a.client_id, a.detail, a.count, a.last_at`

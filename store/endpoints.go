@@ -44,6 +44,7 @@ func (t *tx) vend(by people.Actor, e vend.Endpoint, key secret.Ref, tools upstre
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		e.ID, e.Slug, e.PersonID, e.Name, spaced(e.Scope.Queues), spaced(e.Scope.Verbs), asJSON(&e.Scope.Upstreams), ms(e.CreatedAt), ms(e.ExpiresAt), ms(e.WarnAt()),
 		optional(key.ID), key.Hash, optional(e.VendedVia), optional(e.VendedBy), optional(e.Template), optional(e.Revision))
+	t.countEndpoints(e.PersonID, 1)
 	for _, name := range e.Scope.Queues {
 		t.makeQueue(e.PersonID, name)
 	}
@@ -57,6 +58,10 @@ func (t *tx) vend(by people.Actor, e vend.Endpoint, key secret.Ref, tools upstre
 	}
 	t.audit(endpointEntry(e, audit.EndpointVended, by.String(), e.Scope.String()+" until "+until))
 	return t.pin(e.ID, tools)
+}
+
+func (t *tx) countEndpoints(personID string, change int64) {
+	t.exec(`UPDATE people SET endpoints = endpoints + $2 WHERE id = $1`, personID, change)
 }
 
 func endpointEntry(e vend.Endpoint, kind audit.Kind, actor, detail string) audit.Entry {
@@ -165,7 +170,7 @@ func (t *tx) revoke(e vend.Endpoint, actor, detail string) {
 // deleteEndpoint is all that revocation and expiry do. The key is on the endpoint's row, and its
 // grants, codes and tokens go with it by foreign key.
 func (t *tx) deleteEndpoint(e vend.Endpoint, end vend.End) {
-	t.exec(`DELETE FROM endpoints WHERE id = $1`, e.ID)
+	t.countEndpoints(e.PersonID, -t.exec(`DELETE FROM endpoints WHERE id = $1`, e.ID))
 	t.exec(`UPDATE slugs SET ended_at = $2, cause = $3, again = $4 WHERE slug = $1`, e.Slug, ms(end.At), end.Cause, asJSON(new(e.Again())))
 	t.ended(e.ID)
 	t.changeEach(all(t, todoColumns, selectTodo+`WHERE t.holder_id = $1`, e.ID), queue.GiveBack)

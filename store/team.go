@@ -22,7 +22,7 @@ func (s *Store) People(ctx context.Context, search string, page paging.Request) 
 	return list(s.read(ctx), func(m *team.Person) []any {
 		return append(accountColumns(&m.Account), asTime(&m.CreatedAt), &m.Endpoints, &m.Queues)
 	},
-		`SELECT `+accountFields+`, p.created_at, (SELECT COUNT(*) FROM endpoints WHERE person_id = p.id),
+		`SELECT `+accountFields+`, p.created_at, p.endpoints,
 			(SELECT COUNT(*) FROM queues WHERE person_id = p.id) FROM people p `, w, "p.id", page, func(m team.Person) string { return m.ID })
 }
 

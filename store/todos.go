@@ -96,21 +96,3 @@ func (s *Store) Todos(ctx context.Context, by queue.Caller, m queue.Match, page 
 	}
 	return merged(t, todoColumns, selectTodo, w.each(`t.queue = ?`, queues), "t.id", page, func(t queue.Todo) string { return t.ID })
 }
-
-// SentTodos implements queue.Store.
-func (s *Store) SentTodos(ctx context.Context, by queue.Caller, f queue.SentFilter) (todos []queue.Todo, total int, _ error) {
-	t := s.read(ctx)
-	var w where
-	w.add(`t.context_id IS NOT NULL AND t.pushed_by = ?`, by.Name)
-	w.addIfSet(`t.context_id = ?`, f.ContextID)
-	w.addIfSet(todoState+` = ?`, string(f.State))
-	if !f.Since.IsZero() {
-		w.add(todoChanged+` >= ?`, f.Since.UnixMilli())
-	}
-	total, _ = scalar[int](t, `SELECT COUNT(*)`+fromTodos+w.clause(), w.args...)
-	if f.After.ID != "" {
-		w.add(`(`+todoChanged+`, t.id) < (?, ?)`, f.After.UpdatedAt.UnixMilli(), f.After.ID)
-	}
-	todos = all(t, todoColumns, selectTodo+w.clause()+` ORDER BY `+todoChanged+` DESC, t.id DESC LIMIT `+w.next(), append(w.args, f.Limit)...)
-	return todos, total, t.err
-}

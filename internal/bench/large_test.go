@@ -31,6 +31,7 @@ func (r rig) fill(endpoints int) {
 		into, each string
 	}{
 		{endpoints, `slugs (slug, name, person_id)`, slug("i") + `, 'old', OWNER`},
+		{300, `slugs (slug, name, person_id)`, `'quiet-' || CAST(10000000 + i AS TEXT), 'quiet', OWNER`}, // whose entries were pruned
 		{endpoints, `endpoints (id, slug, person_id, name, queues, verbs, created_at)`, `ID, ` + slug("i") + `, OWNER, 'old', 'ci', 'read claim', AT`},
 		{endpoints, `clients (id, position, kind, name, redirects, registered_by, created_at)`, `ID, ID, 'self-registered', 'old', 'https://app.example/cb', '', AT`},
 		{endpoints, `grants (id, person_id, client_id, endpoint_id, scopes, redirect, challenge, code_hash, code_expires_at, approved_at, issued_at)`,
@@ -52,6 +53,7 @@ func (r rig) fill(endpoints int) {
 	for _, state := range []string{"pending", "done", "failed"} {
 		e2e.Must(db.Exec(`UPDATE queues SET ` + state + ` = (SELECT COUNT(*) FROM todos WHERE person_id = queues.person_id AND queue = name AND state = '` + state + `')`))(r.b)
 	}
+	e2e.Must(db.Exec(`UPDATE people SET endpoints = (SELECT COUNT(*) FROM endpoints WHERE person_id = people.id)`))(r.b)
 	if r.Database != "" {
 		e2e.Must(db.Exec(`VACUUM ANALYZE`))(r.b) // as autovacuum would have by now
 	}

@@ -20,6 +20,7 @@ var (
 	filters = []string{
 		"/todos?queue=ci", "/todos?state=failed", "/todos?queue=ci&state=pending", "/audit?kind=endpoint", "/audit?client=none",
 		"/audit?endpoint={slug}", "/audit?endpoint={name}", "/audit?endpoint=none", "/audit?endpoint={name}&kind=grant",
+		"/audit?endpoint={name}&kind=token&client=none", "/audit?kind=grant&person={email}",
 	}
 	pages = []string{
 		"/endpoints", "/endpoints/{slug}", "/vend", "/vend/tools?name=bot&ttl=1h&upstreams=bare", "/vend/review?name=bot&ttl=1h&queues=ci&verbs=read&credential=key",
@@ -30,7 +31,7 @@ var (
 	publicPages = []string{"/login", "/join?token={invitation}"}
 	adminReads  = []string{"/people", "/invitations", "/templates/{template}/tools"}
 	// Nothing matches these, so each reads all that its other filters leave.
-	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=old&kind=token&client=none", "/audit?person=admin@example.com&kind=client"}
+	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=quiet"}
 )
 
 // viewer is a rig as one person sees it.
@@ -66,7 +67,7 @@ func (r rig) furnish(name, invitation string) viewer {
 	agent.Call("fail", agent.Call("claim", `"id":"`+id+`"`).Lease(`"result":"<p>the end</html>"`))
 	r.owner.Push("ci", "pending")
 	return viewer{r, strings.NewReplacer("{slug}", e.Slug, "{name}", name, "{ended}", ended.Slug, "{queue}", "ci", "{id}", id, "{upstream}", "bare",
-		"{template}", "team", "{webhook}", r.owner.Webhook("ci", "github", "").ID, "{invitation}", invitation)}
+		"{template}", "team", "{webhook}", r.owner.Webhook("ci", "github", "").ID, "{invitation}", invitation, "{email}", r.owner.Email)}
 }
 
 // apiReads returns the path of each GET that the API has.

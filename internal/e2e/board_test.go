@@ -20,6 +20,8 @@ func (s *Server) countsAreTrue() {
 		Equal(s.T, "queues with a wrong count of "+string(state), s.Count(`SELECT COUNT(*) FROM queues q WHERE `+string(state)+` <>
 			(SELECT COUNT(*) FROM todos WHERE person_id = q.person_id AND queue = q.name AND state = $1)`, string(state)), 0)
 	}
+	Equal(s.T, "people with a wrong count of endpoints",
+		s.Count(`SELECT COUNT(*) FROM people WHERE endpoints <> (SELECT COUNT(*) FROM endpoints WHERE person_id = people.id)`), 0)
 }
 
 func TestActingOnAllThatMatchTouchesThoseAndNoOther(t *testing.T) {

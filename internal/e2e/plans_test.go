@@ -40,12 +40,12 @@ func (l queryLog) Handle(ctx context.Context, r slog.Record) error {
 var (
 	wholeTable = regexp.MustCompile(`^SCAN (\w+)|^SEARCH (\w+) .*\(id<\?\)|AUTOMATIC`)
 	// What admins make by hand, what is capped, and what is no table.
-	smallTables = []string{"people", "p", "invitations", "i", "templates", "upstreams", "trips", "sign_in_attempts", "kinds", "CONSTANT"}
+	smallTables = []string{"people", "p", "invitations", "i", "templates", "upstreams", "trips", "sign_in_attempts", "kinds", "counted", "CONSTANT"}
 	boundedRead = regexp.MustCompile(strings.Join([]string{
 		`WHERE [\w.]+ < \$1 ORDER BY [\w.]+ DESC LIMIT`,   // a page of everything
 		`expires_at > \$\d\) AND [eg].id < \$\d ORDER BY`, // or of all that has not expired, with any search of slugs
 		`FROM api_credentials .* WHERE a.kind = \$1 AND`,  // or of the linked identities
-		`\(a.endpoint LIKE \$\d`,                          // or of the audit trail, for a name that hundreds of endpoints share
+		`OR a.endpoint LIKE \$\d`,                         // or of the audit trail, for a name that hundreds of endpoints share
 		`SELECT id FROM audit ORDER BY id LIMIT`,          // the oldest few
 		`FROM queues WHERE lack IS NOT NULL$`,             // a partial index
 		`^SELECT \* FROM \w+$|^INSERT INTO \w+ VALUES `,   // a copy of the whole database

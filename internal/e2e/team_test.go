@@ -227,3 +227,23 @@ func TestAuditFindsAllTheEndpointsOfAName(t *testing.T) {
 	}
 	Equal(t, "another person's", len(everyItem[api.AuditEntry](w.Other(), "/audit?endpoint=bot&")), 0)
 }
+
+func TestPeopleAreListedWithTheirLiveEndpoints(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		admin := w.Admin()
+		has := func(want int) {
+			t.Helper()
+			Equal(t, "endpoints", Decode[api.Page[api.Person]](admin.API(http.MethodGet, "/people?q=owner", "")).Items[0].Endpoints, want)
+			w.countsAreTrue()
+		}
+		w.owner.VendFor("1m", "ci", "read")
+		w.owner.Vend("ci", "read")
+		admin.Vend("ci", "read")
+		has(3)
+		admin.Revoke(w.endpoint)
+		time.Sleep(61 * time.Second)
+		has(1)
+		admin.API(http.MethodPatch, "/people/"+w.owner.Email, `{"disabled":true}`).Want(http.StatusNoContent)
+		has(0)
+	})
+}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
 	"switchboard/internal/gate"
 	"switchboard/internal/queue"
 	"switchboard/internal/upstream"
@@ -221,4 +223,29 @@ func TestProviderThatHangsHoldsUpNoQueue(t *testing.T) {
 	w.owner.pressConnect("pasted", "token", "a-token").Want(http.StatusOK)
 	Equal(t, "its state", w.owner.stateOf(id), queue.Pending)
 	Equal(t, "the claim", worker.Call("claim_next", "").Todo.ID, id)
+}
+
+func TestATaskChangesWhenItsQueueStopsOrStarts(t *testing.T) {
+	w, _ := newNeedyWorld(t)
+	peer := w.Peer(w.owner.Vend("ci,free", AllVerbs))
+	send := func(id, queue string) a2a.TaskID {
+		defer time.Sleep(2 * time.Millisecond) // so that no two changes share a time
+		return peer.Send(id, strings.Replace(onCI, `"ci"`, JSON(queue), 1)).ID
+	}
+	list := func(params string) (ids []a2a.TaskID) {
+		page := Answer[a2a.ListTasksResponse](peer.Call("ListTasks", params))
+		for _, task := range page.Tasks {
+			ids = append(ids, task.ID)
+		}
+		Equal(t, "the total", page.TotalSize, len(ids))
+		return ids
+	}
+	held, free := send("1", "ci"), send("2", "free")
+	Equal(t, "while it waits", list(""), []a2a.TaskID{free, held})
+	Equal(t, "those that are ready", list(`"status":"TASK_STATE_SUBMITTED"`), []a2a.TaskID{free})
+	before := time.Now()
+	w.owner.connectTo("fake")
+	Eventually(t, "its release", func() bool { return w.owner.stateOf(string(held)) == queue.Pending })
+	Equal(t, "once it is freed", list(""), []a2a.TaskID{held, free})
+	Equal(t, "changed since", list(`"statusTimestampAfter":`+JSON(before)), []a2a.TaskID{held})
 }
