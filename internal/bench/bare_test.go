@@ -2,12 +2,14 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/internal/e2e"
@@ -27,9 +29,16 @@ func echoOf(args string) string { return `"structuredContent":{` + args + `}` }
 
 func serveBare(port string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bare", Version: "1"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in echoed) (*mcp.CallToolResult, echoed, error) {
+	echo := func(_ context.Context, _ *mcp.CallToolRequest, in echoed) (*mcp.CallToolResult, echoed, error) {
 		return nil, in, nil
-	})
+	}
+	mcp.AddTool(server, &mcp.Tool{Name: "echo"}, echo)
+	// As many arguments, and as long, as the larger tools of real servers have.
+	arguments := map[string]*jsonschema.Schema{"text": {Type: "string"}}
+	for i := range 20 {
+		arguments[fmt.Sprint("option_", i)] = &jsonschema.Schema{Type: "string", Description: strings.Repeat("what it is for ", 10)}
+	}
+	mcp.AddTool(server, &mcp.Tool{Name: "wide", InputSchema: &jsonschema.Schema{Type: "object", Properties: arguments}}, echo)
 	large := strings.Repeat("a line of a file\n", 1<<20/17) + "the end"
 	mcp.AddTool(server, &mcp.Tool{Name: "large"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: large}}}, nil, nil

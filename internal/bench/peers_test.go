@@ -41,9 +41,9 @@ func (p peers) olderEcho(args string) peer {
 	}}
 }
 
-func (p peers) modernEcho(args string) peer {
+func (p peers) modernEcho(tool, args string) peer {
 	return peer{"Go SDK typed echo, no auth", p.bare, func(r rig) step {
-		return r.repeat(r.Agent("http://"+p.bare, "").In(e2e.Modern).CallRequest("echo", args), http.StatusOK, echoOf(args))
+		return r.repeat(r.Agent("http://"+p.bare, "").In(e2e.Modern).CallRequest(tool, args), http.StatusOK, echoOf(args))
 	}}
 }
 
@@ -66,9 +66,9 @@ func BenchmarkPeers(b *testing.B) {
 		{"Rotating refresh", rig.refresh, p.refreshes(), 2},
 		{"Registration", rig.register, p.registrations(), 2},
 		{"`get_todo`, older protocol", getTodo(e2e.Older), p.olderEcho(echoArgs), 2},
-		{"`get_todo`, 2026-07-28", getTodo(e2e.Modern), p.modernEcho(echoArgs), 0.8},
+		{"`get_todo`, 2026-07-28", getTodo(e2e.Modern), p.modernEcho("echo", echoArgs), 0.8},
 		{"`claim_next` and `complete`", rig.drain, p.olderEcho(echoArgs), 1},
-		{"That echo, relayed", relayed("bare_echo", echoArgs, echoOf(echoArgs)), p.modernEcho(echoArgs), 0.35},
+		{"That echo, relayed", relayed("bare_echo", echoArgs, echoOf(echoArgs)), p.modernEcho("echo", echoArgs), 0.35},
 	} {
 		b.Run(w.name, func(b *testing.B) {
 			cells, ratio := p.race(b, *runLength, usualWorkers, w.ours, w.peer)
@@ -93,7 +93,8 @@ func BenchmarkOtherLoads(b *testing.B) {
 		{"`get_todo`", 100, getTodo(e2e.Older), p.olderEcho(echoArgs)},
 		{"`get_todo` of 6 KiB", usualWorkers, getTodoWith(e2e.Older, long), p.olderEcho(long)},
 		{"Push, claim, complete", 100, rig.work, p.olderEcho(echoArgs)},
-		{"A relayed echo of 6 KiB", usualWorkers, relayed("bare_echo", long, echoOf(long)), p.modernEcho(long)},
+		{"A relayed echo of 6 KiB", usualWorkers, relayed("bare_echo", long, echoOf(long)), p.modernEcho("echo", long)},
+		{"A relayed echo of 21 arguments", usualWorkers, relayed("bare_wide", echoArgs, echoOf(echoArgs)), p.modernEcho("wide", echoArgs)},
 		{"Reads, queue work, refreshes, webhooks and A2A at once", 40,
 			mixed(getTodo(e2e.Older), rig.work, rig.refresh, webhook(8<<10), rig.a2aSend), p.olderEcho(echoArgs)},
 	} {

@@ -271,3 +271,14 @@ func TestNoSpellingOfACallersCredentialGoesOut(t *testing.T) {
 	Equal(t, "calls", w.fake.calls(), 0)
 	w.agentOf(e).Call("fake_echo", `"note":"a token starts with sba_ or sbr_"`)
 }
+
+func TestAnArgumentThatBelongsInAHeaderGoesThere(t *testing.T) {
+	w := newRelayWorld(t, Modern)
+	tool := newTool("regional", "", true)
+	tool.InputSchema = json.RawMessage(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)
+	w.fake.mcp.AddTool(tool, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return textResult("done"), nil
+	})
+	Equal(t, "the result", w.agentOf(w.admin.VendTools("fake_regional")).Call("fake_regional", `"region":"north"`).Said, "done")
+	Contains(t, w.fake.seen.String(), "Mcp-Param-Region: north")
+}
