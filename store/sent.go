@@ -2,16 +2,17 @@ package store
 
 import (
 	"context"
+	"math"
 
 	"switchboard/internal/queue"
 )
 
 // SentTodos implements queue.Store. The index of a sender's changes gives the order and the count,
-// unless a queue's lack bears on them. One context's todos are few enough to sort.
+// unless a queue's lack bears on them. One context's todos are sorted.
 func (s *Store) SentTodos(ctx context.Context, by queue.Caller, f queue.SentFilter) (todos []queue.Todo, total int, _ error) {
 	t := s.read(ctx)
 	state, changed, from := `t.state`, `t.updated_at`, ` FROM todos t `
-	if f.ContextID != "" || t.hasWaiters(by.PersonID) {
+	if f.ContextID != "" || t.mayHaveWaited(by) {
 		state, changed, from = todoState, todoChanged, fromTodos
 	}
 	var w where
@@ -29,9 +30,10 @@ func (s *Store) SentTodos(ctx context.Context, by queue.Caller, f queue.SentFilt
 	return todos, total, t.err
 }
 
-// hasWaiters reports whether any pending todo of the person's waits, or may have been freed since it last changed.
-func (t *tx) hasWaiters(personID string) bool {
-	_, found := scalar[int](t, `SELECT 1 FROM queues WHERE person_id = $1 AND pending > 0 AND lack_at IS NOT NULL
-		AND (lack IS NOT NULL OR lack_at > `+oldestPending+`) LIMIT 1`, personID)
+// mayHaveWaited reports whether the caller has a pending todo that has not changed since a lack of its
+// owner's ended. One that still lasts ends in the far future.
+func (t *tx) mayHaveWaited(by queue.Caller) bool {
+	_, found := scalar[int](t, `SELECT 1 FROM todos WHERE context_id IS NOT NULL AND pushed_by = $1 AND state = 'pending' AND updated_at <
+		(SELECT MAX(CASE WHEN lack IS NULL THEN lack_at ELSE $3 END) FROM queues WHERE person_id = $2) LIMIT 1`, by.Name, by.PersonID, int64(math.MaxInt64))
 	return found
 }

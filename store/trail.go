@@ -42,7 +42,7 @@ func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Requ
 	}
 	if f.Endpoint != "" && (byKind || !byEndpoint) { // the LIKE spares most rows the lookup
 		w.add(`(a.endpoint || '' = ? OR a.endpoint LIKE ? ESCAPE '\' AND (SELECT name FROM slugs WHERE slug = a.endpoint) = ?)`,
-			f.Endpoint, literally(name)+"-%", name)
+			f.Endpoint, literally(name)+"-________", name)
 	}
 	parts := []where{w}
 	if byKind {

@@ -31,7 +31,9 @@ func (r rig) fill(endpoints int) {
 		into, each string
 	}{
 		{endpoints, `slugs (slug, name, person_id)`, slug("i") + `, 'old', OWNER`},
-		{300, `slugs (slug, name, person_id)`, `'quiet-' || CAST(10000000 + i AS TEXT), 'quiet', OWNER`}, // whose entries were pruned
+		// Endpoints that have ended, and whose entries were pruned.
+		{200, `slugs (slug, name, person_id)`, `'many-none-' || CAST(10000000 + i AS TEXT), 'many-none', OWNER`},
+		{300, `slugs (slug, name, person_id)`, `'more-none-' || CAST(10000000 + i AS TEXT), 'more-none', OWNER`},
 		{endpoints, `endpoints (id, slug, person_id, name, queues, verbs, created_at)`, `ID, ` + slug("i") + `, OWNER, 'old', 'ci', 'read claim', AT`},
 		{endpoints, `clients (id, position, kind, name, redirects, registered_by, created_at)`, `ID, ID, 'self-registered', 'old', 'https://app.example/cb', '', AT`},
 		{endpoints, `grants (id, person_id, client_id, endpoint_id, scopes, redirect, challenge, code_hash, code_expires_at, approved_at, issued_at)`,

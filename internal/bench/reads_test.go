@@ -25,13 +25,13 @@ var (
 	pages = []string{
 		"/endpoints", "/endpoints/{slug}", "/vend", "/vend/tools?name=bot&ttl=1h&upstreams=bare", "/vend/review?name=bot&ttl=1h&queues=ci&verbs=read&credential=key",
 		"/queues", "/queues/ci", "/queues/ci?state=failed", "/todos/{id}", "/todos/{id}/payload", "/todos/{id}/result", "/webhooks", "/webhooks/{webhook}",
-		"/templates", "/upstreams", "/upstreams/own/connect", "/audit", "/account",
+		"/templates", "/upstreams", "/upstreams/own/connect", "/audit", "/account", "/settings",
 	}
-	adminPages  = []string{"/clients", "/people", "/identities", "/settings", "/upstreams/bare", "/add-upstream"}
+	adminPages  = []string{"/clients", "/people", "/identities", "/upstreams/bare", "/add-upstream"}
 	publicPages = []string{"/login", "/join?token={invitation}"}
 	adminReads  = []string{"/people", "/invitations", "/templates/{template}/tools"}
-	// Nothing matches these, so each reads all that its other filters leave.
-	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=quiet"}
+	// Nothing matches these. 200 endpoints have had the first name, and 300 the second.
+	searches = []string{"/endpoints?q=none", "/todos?queue=ci&q=none", "/audit?endpoint=many-none", "/audit?endpoint=more-none"}
 )
 
 // viewer is a rig as one person sees it.
@@ -86,7 +86,7 @@ func (r rig) apiReads() (paths []string) {
 // timeRead and the like return how long one takes on its own.
 func (v viewer) timeRead(path string) time.Duration {
 	want := `":[{"` // a list with something in it
-	if slices.Contains(searches, path) || strings.HasSuffix(path, "=none") {
+	if strings.HasSuffix(path, "none") {
 		want = `"items":[]`
 	} else if !strings.Contains(path, "?") && (strings.HasSuffix(path, "}") || path == "/me" || path == "/capabilities") {
 		want = `":"`
@@ -108,8 +108,9 @@ func (v viewer) timePage(path string) time.Duration {
 	return timed(v.b, v.Addr, v.repeat(v.page(path), http.StatusOK, "</html>"))
 }
 
-func (v viewer) timeConsent() time.Duration {
-	return v.timePage("/consent?" + v.owner.Open(v.Register().Begin(v.endpoint.URL).URL()).URL.RawQuery)
+// timeConsent is of the page for a resource or, with none, the one that offers a choice.
+func (v viewer) timeConsent(resource string) time.Duration {
+	return v.timePage("/consent?" + v.owner.Open(v.Register().Begin(resource).URL()).URL.RawQuery)
 }
 
 // timeExport gives the time for a thousand of the whole trail's entries.
@@ -123,4 +124,11 @@ func (v viewer) timeExport() time.Duration {
 
 func (v viewer) timeTasks(filter string) time.Duration {
 	return timed(v.b, v.Addr, v.repeat(v.Peer(v.endpoint).Request("ListTasks", filter), http.StatusOK, `"tasks":[{`))
+}
+
+// timeFreedTasks is timeTasks just after a wait for a credential.
+func (v viewer) timeFreedTasks() time.Duration {
+	e2e.Must(v.DB().Exec(`UPDATE queues SET lack_at = $1 WHERE name = 'ci'`, time.Now().UnixMilli()))(v.b)
+	defer func() { e2e.Must(v.DB().Exec(`UPDATE queues SET lack_at = NULL WHERE name = 'ci'`))(v.b) }()
+	return v.timeTasks("")
 }

@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -13,11 +13,19 @@ import (
 	"switchboard/internal/e2e"
 )
 
-var commands = []string{"queues", "todo list ci", "todo push ci work", "audit", "vend bot --queue ci --verb read"}
+// The lists that have no limit of their own, endpoints and grants, are left out: they print all 100,000.
+var commands = []string{
+	"queues", "todo list ci", "todo show {id}", "todo push ci work", "audit", "vend bot --queue ci --verb read", "rotate-key {slug}", "grants {slug}", "pins {slug}",
+	"upstream list", "template list", "webhook list", "people list", "people invitations", "account sessions",
+}
 
-func (r rig) timeCommand(line string) time.Duration {
-	return timed(r.b, r.Addr, func(conn) (int, error) {
-		return 1, exec.Command(e2e.Binary(r.b), append(strings.Fields(line), "--url", r.URL, "--token", r.owner.APIKey)...).Run()
+// timeCommand runs the commands, which semicolons part, one after the other.
+func (v viewer) timeCommand(lines string) time.Duration {
+	return timed(v.b, v.Addr, func(conn) (_ int, err error) {
+		for line := range strings.SplitSeq(v.names.Replace(lines), ";") {
+			err = errors.Join(err, exec.Command(e2e.Binary(v.b), append(strings.Fields(line), "--url", v.URL, "--token", v.owner.APIKey)...).Run())
+		}
+		return 1, err
 	})
 }
 
@@ -47,67 +55,38 @@ func (r rig) timeStart() time.Duration {
 	return percentile(took, 50)
 }
 
-// timing is one kind of work on each database.
-type timing struct {
-	of                     string
-	small, large, postgres time.Duration
-}
-
-func (t timing) growth() float64 { return float64(t.large) / float64(t.small) }
-
-func (t timing) cells(name string) []string {
-	return []string{name, millis(t.small), millis(t.large), multiple(t.growth()), millis(t.postgres)}
-}
-
-func multiple(growth float64) string {
-	if growth > 1.5 {
-		return fmt.Sprintf("%.2f×, **missed**", growth)
-	}
-	return fmt.Sprintf("%.2f×", growth)
-}
-
 func BenchmarkWidth(b *testing.B) {
-	out, bare := newTable(b, "Work", "Small", "Large", "Large, as a multiple", "Large on PostgreSQL"), startBare(b)
-	rigs := []rig{newRig(b, "", bare), newRig(b, "", bare), newRig(b, startPostgres(b), bare)}
-	var admins, others [3]viewer
-	for i, endpoints := range []int{100, scaled(100_000), scaled(100_000)} {
-		rigs[i].fill(endpoints)
-		admins[i], others[i] = rigs[i].viewers()
-	}
-	// row shows, of several, the one that is slowest on the large database, and the one of the rest that grows most.
-	row := func(name string, on [3]viewer, measure func(viewer, string) time.Duration, each ...string) {
-		var all []timing
-		for _, one := range each {
-			all = append(all, timing{one, measure(on[0], one), measure(on[1], one), measure(on[2], one)})
-			if testing.Verbose() {
-				b.Log(all[len(all)-1])
-			}
-		}
-		if len(all) == 1 {
-			out.row(all[0].cells(name)...)
-			return
-		}
-		slices.SortFunc(all, func(a, b timing) int { return cmp.Compare(b.large, a.large) })
-		next := slices.MaxFunc(all[1:], func(a, b timing) int { return cmp.Compare(a.growth(), b.growth()) })
-		out.row(all[0].cells(fmt.Sprintf("Slowest of %d %s: `%s`", len(all), name, all[0].of))...)
-		out.row(next.cells(fmt.Sprintf("Of the others, the one that grows most: `%s`", next.of))...)
+	out, bare := sizesTable{newTable(b, "Work", "Small", "Large", "Growth", "PostgreSQL, small", "Large", "Growth")}, startBare(b)
+	var admins, others [4]viewer
+	for i, database := range []string{"", "", startPostgres(b), startPostgres(b)} {
+		r := newRig(b, database, bare)
+		r.fill([]int{100, scaled(100_000)}[i%2])
+		admins[i], others[i] = r.viewers()
 	}
 	single := func(name string, measure func(viewer) time.Duration) {
-		row(name, admins, func(v viewer, _ string) time.Duration { return measure(v) }, "")
+		out.times(name, onEach(admins, measure))
 	}
 	alone := func(name string, newStep func(rig) step) {
 		single(name, func(v viewer) time.Duration { return timed(b, v.Addr, newStep(v.rig)) })
 	}
-	reads := append(rigs[0].apiReads(), filters...)
-	row("API reads", admins, viewer.timeRead, reads...)
-	row("pages", admins, viewer.timePage, slices.Concat(pages, adminPages, publicPages)...)
-	row("API reads of a person who has little", others, viewer.timeRead, slices.DeleteFunc(reads, func(path string) bool { return slices.Contains(adminReads, path) })...)
-	row("pages of that person", others, viewer.timePage, pages...)
-	single("The consent page", viewer.timeConsent)
-	row("searches that find nothing", admins, viewer.timeRead, searches...)
-	row("A2A `ListTasks`", admins, viewer.timeTasks, `"pageSize":50`, `"status":"TASK_STATE_SUBMITTED"`, `"contextId":"1"`)
-	single("Audit export, for 1,000 entries", viewer.timeExport)
-	row("commands", admins, viewer.timeCommand, commands...)
+	reads := append(admins[0].apiReads(), filters...)
+	out.worst(b, "API reads", admins, viewer.timeRead, reads)
+	out.worst(b, "pages", admins, viewer.timePage, slices.Concat(pages, adminPages, publicPages))
+	out.worst(b, "reads by the second person", others, viewer.timeRead, slices.DeleteFunc(reads, func(path string) bool { return slices.Contains(adminReads, path) }))
+	out.worst(b, "pages of the second person", others, viewer.timePage, pages)
+	single("The consent page", func(v viewer) time.Duration { return v.timeConsent(v.endpoint.URL) })
+	single("The consent page, with a choice of endpoints", func(v viewer) time.Duration { return v.timeConsent("") })
+	for _, path := range searches {
+		single("Finding nothing: `"+path+"`", func(v viewer) time.Duration { return v.timeRead(path) })
+	}
+	single("Finding nothing: the page `/clients?q=none`", func(v viewer) time.Duration { return v.timePage("/clients?q=none") })
+	single("A2A `ListTasks`", func(v viewer) time.Duration { return v.timeTasks("") })
+	single("Those of one state", func(v viewer) time.Duration { return v.timeTasks(`"status":"TASK_STATE_SUBMITTED"`) })
+	single("Those of one context, which has 50", func(v viewer) time.Duration { return v.timeTasks(`"contextId":"1"`) })
+	single("All, after a wait for a credential", viewer.timeFreedTasks)
+	single("Audit export, for each 1,000 entries", viewer.timeExport)
+	out.worst(b, "commands", admins, viewer.timeCommand, commands)
+	single("The commands `vend` and then `revoke`", func(v viewer) time.Duration { return v.timeCommand("vend job --queue ci --verb read; revoke job") })
 	single("Start to first answer", viewer.timeStart)
 	single("Code exchange", viewer.timeExchange)
 	alone("Webhook delivery, 10 MiB", webhook(10<<20))
@@ -121,12 +100,12 @@ func BenchmarkWidth(b *testing.B) {
 		{"Refresh", rig.refresh}, {"Registration", rig.register}, {"`get_todo`", getTodo(e2e.Older)}, {"Push, claim, complete", rig.work},
 		{"API: add a todo", rig.apiPush}, {"API: vend, revoke", rig.vendAndRevoke}, {"Webhook delivery, 1 KiB", webhook(1 << 10)}, {"A2A send", rig.a2aSend},
 	} {
-		rates := compare(b, *runLength/3, rigs[0].load(w.newStep), rigs[1].load(w.newStep), rigs[2].load(w.newStep))
-		out.row(w.name, fmt.Sprintf("%.0f/s", rates[0]), fmt.Sprintf("%.0f/s", rates[1]), multiple(rates[0]/rates[1]), fmt.Sprintf("%.0f/s", rates[2]))
+		loads := onEach(admins, func(v viewer) load { return v.load(w.newStep) })
+		out.rates(w.name, compare(b, *runLength/3, loads[:]...))
 	}
-	sqlite, postgres := rigs[1].timePruning(), rigs[2].timePruning()
+	sqlite, postgres := admins[1].timePruning(), admins[3].timePruning()
 	for i, name := range []string{"Pruning the audit entries and finished todos", "Meanwhile a refresh: p99", "Meanwhile a refresh: the slowest"} {
-		out.row(name, "", sqlite[i], "", postgres[i])
+		out.row(name, "", sqlite[i], "", "", postgres[i], "")
 	}
 }
 

@@ -45,7 +45,7 @@ var (
 		`WHERE [\w.]+ < \$1 ORDER BY [\w.]+ DESC LIMIT`,   // a page of everything
 		`expires_at > \$\d\) AND [eg].id < \$\d ORDER BY`, // or of all that has not expired, with any search of slugs
 		`FROM api_credentials .* WHERE a.kind = \$1 AND`,  // or of the linked identities
-		`OR a.endpoint LIKE \$\d`,                         // or of the audit trail, for a name that hundreds of endpoints share
+		`a.endpoint\) = \$\d+\) AND a.id <`,               // or of the audit trail, for a name that hundreds of endpoints share
 		`SELECT id FROM audit ORDER BY id LIMIT`,          // the oldest few
 		`FROM queues WHERE lack IS NOT NULL$`,             // a partial index
 		`^SELECT \* FROM \w+$|^INSERT INTO \w+ VALUES `,   // a copy of the whole database

@@ -124,7 +124,7 @@ func TestAMismatchShowsNoKeyFromTheURL(t *testing.T) {
 	spec := w.spec()
 	spec.URL = w.fake.URL + "/" + key + "/mcp"
 	for want, resource := range map[string]string{"describes another resource": spec.URL + "/other", "does not name the issuer": spec.URL} {
-		w.provider.set(func(s *providerState) { s.resource.Resource, s.resource.Issuers = resource, nil })
+		w.provider.set(func(s *providerState) { s.resource.Resource, s.resource.Issuers = resource, []string{spec.URL} })
 		Lacks(t, w.admin.PutUpstream("keyed", spec).Want(http.StatusUnprocessableEntity, want).Body, key)
 	}
 }

@@ -246,6 +246,7 @@ func TestATaskChangesWhenItsQueueStopsOrStarts(t *testing.T) {
 	before := time.Now()
 	w.owner.connectTo("fake")
 	Eventually(t, "its release", func() bool { return w.owner.stateOf(string(held)) == queue.Pending })
+	Must(w.DB().Exec(`UPDATE todos SET created_at = created_at + 60000`))(t) // neither this nor an id tells when a todo last changed
 	Equal(t, "once it is freed", list(""), []a2a.TaskID{held, free})
 	Equal(t, "changed since", list(`"statusTimestampAfter":`+JSON(before)), []a2a.TaskID{held})
 }

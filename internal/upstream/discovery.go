@@ -120,7 +120,11 @@ func (s *Service) fetchServer(ctx context.Context, resource resourceMetadata, is
 	if !slices.ContainsFunc(resource.Issuers, func(listed string) bool {
 		return listed == issuer || (path == "" && strings.TrimSuffix(listed, "/") == strings.TrimSuffix(issuer, "/"))
 	}) {
-		return m, mismatch("%s does not name the issuer %s; it names %.200q", maskURL(resource.Resource), issuer, resource.Issuers[:min(len(resource.Issuers), 5)])
+		var named []string
+		for _, listed := range resource.Issuers[:min(len(resource.Issuers), 5)] {
+			named = append(named, maskURL(listed))
+		}
+		return m, mismatch("%s does not name the issuer %s; it names %.200q", maskURL(resource.Resource), issuer, named)
 	}
 	const openID = "/.well-known/openid-configuration"
 	places := slices.Compact([]string{origin + site.ServerMetadata + path, origin + openID + path, origin + path + openID})

@@ -126,10 +126,12 @@ func (s Spec) Masked() Spec {
 }
 
 // plainWords matches words that each end with a hyphen, such as mcp-GitHub-API-v2-2025-.
-var plainWords = regexp.MustCompile(`^(([a-z]{1,16}\d{0,4}|([A-Z][a-z]{1,15}){1,3}|[A-Z]{1,5}\d?|\d{1,4})-)+$`)
+var plainWords = regexp.MustCompile(`^(([a-z]{1,16}\d{0,4}|[a-z]\d[a-z]|([A-Z][a-z]{1,15}){1,3}|[A-Z]{1,5}\d?|\d{1,4})-)+$`)
 
 // mayBeKey is wider than urlSecret, which would spoil results if it took every UUID.
-func mayBeKey(part string) bool { return len(part) >= 24 && !plainWords.MatchString(part+"-") }
+func mayBeKey(part string) bool {
+	return len(part) >= 24 && (part == strings.ToUpper(part) || !plainWords.MatchString(part+"-"))
+}
 
 // maskURL hides the query, and each part of the path that may be a key.
 func maskURL(raw string) string {
