@@ -30,10 +30,20 @@ func (s *Store) SentTodos(ctx context.Context, by queue.Caller, f queue.SentFilt
 	return todos, total, t.err
 }
 
-// mayHaveWaited reports whether the caller has a pending todo that has not changed since a lack of its
-// owner's ended. One that still lasts ends in the far future.
+// mayHaveWaited reports whether the caller has a pending todo that has not changed since a lack of one of its
+// queues ended. One that still lasts ends in the far future.
 func (t *tx) mayHaveWaited(by queue.Caller) bool {
-	_, found := scalar[int](t, `SELECT 1 FROM todos WHERE context_id IS NOT NULL AND pushed_by = $1 AND state = 'pending' AND updated_at <
-		(SELECT MAX(CASE WHEN lack IS NULL THEN lack_at ELSE $3 END) FROM queues WHERE person_id = $2) LIMIT 1`, by.Name, by.PersonID, int64(math.MaxInt64))
+	type lack struct {
+		queue string
+		ended int64
+	}
+	var last int64
+	for _, l := range all(t, func(l *lack) []any { return []any{&l.queue, &l.ended} }, `SELECT name, CASE WHEN lack IS NULL THEN lack_at ELSE $2 END
+		FROM queues WHERE person_id = $1 AND pending > 0 AND lack_at IS NOT NULL`, by.PersonID, int64(math.MaxInt64)) {
+		if by.Reaches(l.queue) {
+			last = max(last, l.ended)
+		}
+	}
+	_, found := scalar[int](t, `SELECT 1 FROM todos WHERE context_id IS NOT NULL AND pushed_by = $1 AND state = 'pending' AND updated_at < $2 LIMIT 1`, by.Name, last)
 	return found
 }
