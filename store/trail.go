@@ -5,7 +5,6 @@ import (
 
 	"switchboard/internal/audit"
 	"switchboard/internal/paging"
-	"switchboard/vend"
 )
 
 const (
@@ -18,10 +17,9 @@ const (
 // AuditTrail implements audit.Store. Only one filter can use its index, and neither database knows which leaves least.
 func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
 	t, family := s.read(ctx), literally(f.Kind)+".%"
-	var name string
 	var slugs, kinds []string
-	if f.Endpoint != "" && !vend.IsSlug(f.Endpoint) {
-		name, slugs = f.Endpoint, all(t, value[string], `SELECT slug FROM slugs WHERE name = $1 LIMIT $2`, f.Endpoint, maxNamesakes+1)
+	if f.Endpoint != "" { // even what looks like a slug may be a name, such as backup-20260102
+		slugs = all(t, value[string], `SELECT slug FROM slugs WHERE name = $1 LIMIT $2`, f.Endpoint, maxNamesakes+1)
 	}
 	if f.Kind != "" {
 		kinds = all(t, value[string], kindsInUse+`WHERE kind || '.' LIKE $1 ESCAPE '\'`, family)
@@ -42,7 +40,7 @@ func (s *Store) AuditTrail(ctx context.Context, f audit.Filter, page paging.Requ
 	}
 	if f.Endpoint != "" && (byKind || !byEndpoint) { // the LIKE spares most rows the lookup
 		w.add(`(a.endpoint || '' = ? OR a.endpoint LIKE ? ESCAPE '\' AND (SELECT name FROM slugs WHERE slug = a.endpoint) = ?)`,
-			f.Endpoint, literally(name)+"-________", name)
+			f.Endpoint, literally(f.Endpoint)+"-________", f.Endpoint)
 	}
 	parts := []where{w}
 	if byKind {

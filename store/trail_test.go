@@ -20,7 +20,7 @@ func TestTrailIsTheSameWhicheverIndexServesIt(t *testing.T) {
 		tx.exec(`DELETE FROM audit`)
 		endpoints := []string{"", "many-of-those", "few"}
 		for i := range maxNamesakes + 11 {
-			name := []string{"few", "many"}[min(i/10, 1)]
+			name := []string{"few", "few-20260102", "many"}[min(i/5, 2)]
 			slug := fmt.Sprintf("%s-%08d", name, i)
 			tx.exec(`INSERT INTO slugs (slug, name, person_id) VALUES ($1, $2, $3)`, slug, name, f.by.Person.ID)
 			endpoints, names[slug] = append(endpoints, slug), name
@@ -39,7 +39,7 @@ func TestTrailIsTheSameWhicheverIndexServesIt(t *testing.T) {
 	for range 150 {
 		by := audit.Filter{
 			PersonID: pick("", "other"), Owner: pick("", "", f.by.Person.Email), ClientID: pick("", "c"),
-			Endpoint: pick("", "few", "many", "many-00000011", "none"), Kind: pick("", "token", "token.rare", "grant", "none"),
+			Endpoint: pick("", "few", "few-20260102", "many", "many-00000011", "none"), Kind: pick("", "token", "token.rare", "grant", "none"),
 		}
 		var got, want []string
 		for _, e := range written {

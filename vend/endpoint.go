@@ -139,7 +139,7 @@ type Filter struct {
 
 // Endpoints lists live endpoints, newest first.
 func (s *Service) Endpoints(ctx context.Context, by people.Actor, f Filter, page paging.Request) (paging.Page[Endpoint], error) {
-	f.Search = strings.Join(strings.Fields(text.Fold(f.Search)), "-")
+	f.Search = text.Hyphenate(f.Search)
 	return s.store.Endpoints(ctx, by, f, page)
 }
 

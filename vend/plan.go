@@ -3,7 +3,6 @@ package vend
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"switchboard/internal/fault"
@@ -36,7 +35,7 @@ type Plan struct {
 // Draft checks all of the request that needs no upstream's answer. toolsFollow lets it do without queues.
 func (r Request) Draft(toolsFollow bool) (p Plan, err error) {
 	p.Key = r.Key
-	if p.Name, err = text.Name("name", strings.Join(strings.Fields(r.Name), "-")); err != nil {
+	if p.Name, err = text.Name("name", text.Hyphenate(r.Name)); err != nil {
 		return p, err
 	}
 	if !toolsFollow || !text.Blank(r.Queues, r.Verbs) {

@@ -46,7 +46,7 @@ type oneTemplate struct {
 }
 
 func (c oneTemplate) on(ctx context.Context, act func(client *operator.Client, path string) error) error {
-	return c.callOn(ctx, "/templates", "template's name", strings.Join(strings.Fields(c.Name), "-"), act)
+	return c.callOn(ctx, "/templates", "template's name", text.Hyphenate(c.Name), act)
 }
 
 func (c oneTemplate) saved(t api.Template, err error) error {

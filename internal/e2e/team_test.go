@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -226,6 +227,10 @@ func TestAuditFindsAllTheEndpointsOfAName(t *testing.T) {
 		Equal(t, "entries", len(everyItem[api.AuditEntry](admin, "/audit?endpoint=Bot&")), namesakes)
 	}
 	Equal(t, "another person's", len(everyItem[api.AuditEntry](w.Other(), "/audit?endpoint=bot&")), 0)
+
+	const likeASlug = "Backup 20260102"
+	w.owner.API(http.MethodPost, "/endpoints", `{"name":"`+likeASlug+`","queues":["ci"],"verbs":["read"]}`).Want(http.StatusCreated)
+	Equal(t, "by the name as it was typed", len(everyItem[api.AuditEntry](w.owner, "/audit?endpoint="+url.QueryEscape(likeASlug)+"&")), 1)
 }
 
 func TestPeopleAreListedWithTheirLiveEndpoints(t *testing.T) {

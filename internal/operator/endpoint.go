@@ -11,6 +11,7 @@ import (
 
 	"switchboard/internal/fault"
 	"switchboard/internal/site"
+	"switchboard/internal/text"
 	"switchboard/vend"
 	"switchboard/web/api"
 )
@@ -62,5 +63,5 @@ func (c *Client) Slug(typed string) string {
 	if route, ours := c.Site.Route(typed); ours {
 		typed = strings.TrimPrefix(route, site.MountPrefix)
 	}
-	return strings.ToLower(strings.Join(strings.Fields(typed), "-"))
+	return text.Hyphenate(typed)
 }

@@ -11,7 +11,7 @@ import (
 
 // Trail lists the actor's audit entries or, for an admin, everyone's. The filter is as it was typed.
 func (s *Service) Trail(ctx context.Context, by Actor, typed audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
-	f := audit.Filter{Owner: text.Fold(typed.Owner), ClientID: strings.TrimSpace(typed.ClientID), Endpoint: text.Fold(typed.Endpoint), Kind: text.Fold(typed.Kind)}
+	f := audit.Filter{Owner: text.Fold(typed.Owner), ClientID: strings.TrimSpace(typed.ClientID), Endpoint: text.Hyphenate(typed.Endpoint), Kind: text.Fold(typed.Kind)}
 	if !by.Admin() {
 		f.PersonID = by.Person.ID
 	}

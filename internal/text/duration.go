@@ -87,7 +87,7 @@ func ExactDuration(d time.Duration) string {
 // ParseLifetime reads how long a credential lasts. Zero means until it is revoked, which must
 // be said in words: a lifetime of 0 is far more often a slip than a wish for no end.
 func ParseLifetime(field, s string) (time.Duration, error) {
-	switch strings.ToLower(strings.Join(strings.Fields(s), "-")) {
+	switch Hyphenate(s) {
 	case "":
 		return 0, fault.Field(field, "choose a lifetime, such as 1h or 7d, or until-revoked")
 	case UntilRevoked, "none", "never":

@@ -29,6 +29,9 @@ func Fold(typed string) string {
 	}, strings.TrimSpace(typed))
 }
 
+// Hyphenate is Fold for a name that may be typed as words, such as Code Review.
+func Hyphenate(typed string) string { return strings.Join(strings.Fields(Fold(typed)), "-") }
+
 // Name returns s as a lowercase name that is safe in a URL, a shell and a file name.
 func Name(field, s string) (string, error) {
 	name := Fold(s)

@@ -62,7 +62,7 @@ func (s *Service) addEntry(file map[string]Spec, key string, raw json.RawMessage
 		return err
 	}
 	// Clients allow any name, and their docs use such as "Brave Search" and "io.github.org/server".
-	name, err := text.Name("name", strings.Join(strings.Fields(strings.NewReplacer("/", " ", "@", " ").Replace(key)), "-"))
+	name, err := text.Name("name", text.Hyphenate(strings.NewReplacer("/", " ", "@", " ").Replace(key)))
 	if _, taken := file[name]; taken {
 		return fmt.Errorf("another entry is also named %s", name)
 	} else if err != nil {
