@@ -165,6 +165,7 @@ CREATE TABLE clients (
     position      TEXT NOT NULL UNIQUE, -- orders the list, since an id may be a URL
     kind          TEXT NOT NULL,
     name          TEXT NOT NULL,
+    folded_name   TEXT NOT NULL, -- to search, as a todo's folded_title is
     redirects     TEXT NOT NULL,
     secret_hash   BYTEA,
     registered_by TEXT NOT NULL,
@@ -176,8 +177,8 @@ CREATE TABLE clients (
 );
 CREATE INDEX clients_unused ON clients (unused_rank) WHERE unused_rank IS NOT NULL;
 
-INSERT INTO clients (id, position, kind, name, redirects, registered_by, created_at)
-VALUES ('switchboard-cli', '0', 'built-in', 'Switchboard CLI', 'http://127.0.0.1/callback', 'server', 0);
+INSERT INTO clients (id, position, kind, name, folded_name, redirects, registered_by, created_at)
+VALUES ('switchboard-cli', '0', 'built-in', 'Switchboard CLI', 'switchboard cli', 'http://127.0.0.1/callback', 'server', 0);
 
 -- A form that was answered. It outlives its grant, so that posting it again revives nothing.
 CREATE TABLE consent_forms (

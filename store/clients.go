@@ -8,6 +8,7 @@ import (
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
 	"switchboard/internal/secret"
+	"switchboard/internal/text"
 )
 
 const selectClient = `SELECT id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, last_used_at, blocked_at
@@ -28,7 +29,7 @@ func (s *Store) Client(ctx context.Context, id string) (client.Client, error) {
 // Clients implements client.Store.
 func (s *Store) Clients(ctx context.Context, search string, page paging.Request) (paging.Page[client.Client], error) {
 	var w where
-	w.add(`LOWER(id || ' ' || name || ' ' || redirects) LIKE ? ESCAPE '\'`, containing(search))
+	w.add(`LOWER(id || ' ' || folded_name || ' ' || redirects) LIKE ? ESCAPE '\'`, containing(search))
 	return list(s.read(ctx), clientColumns, selectClient, w, "position", page, func(c client.Client) string { return c.Position })
 }
 
@@ -52,8 +53,8 @@ func (s *Store) PinClient(ctx context.Context, c client.Client) error {
 }
 
 func (t *tx) saveClient(c client.Client) error {
-	if c.Kind == client.Document && t.exec(`UPDATE clients SET name = $2, redirects = $3, fresh_until = $4 WHERE id = $1`,
-		c.ID, c.Name, spaced(c.Redirects), ms(c.FreshUntil)) == 1 {
+	if c.Kind == client.Document && t.exec(`UPDATE clients SET name = $2, redirects = $3, fresh_until = $4, folded_name = $5 WHERE id = $1`,
+		c.ID, c.Name, spaced(c.Redirects), ms(c.FreshUntil), text.Fold(c.Name)) == 1 {
 		return nil
 	}
 	var rank *int64
@@ -66,9 +67,9 @@ func (t *tx) saveClient(c client.Client) error {
 		rank = new(last + 1)
 		t.exec(`DELETE FROM clients WHERE unused_rank <= $1`, *rank-client.MaxUnused)
 	}
-	t.exec(`INSERT INTO clients (id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, unused_rank)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		c.ID, secret.NewID(), string(c.Kind), c.Name, spaced(c.Redirects), c.SecretHash, c.RegisteredBy, ms(c.CreatedAt), ms(c.FreshUntil), rank)
+	t.exec(`INSERT INTO clients (id, position, kind, name, redirects, secret_hash, registered_by, created_at, fresh_until, unused_rank, folded_name)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		c.ID, secret.NewID(), string(c.Kind), c.Name, spaced(c.Redirects), c.SecretHash, c.RegisteredBy, ms(c.CreatedAt), ms(c.FreshUntil), rank, text.Fold(c.Name))
 	return nil
 }
 

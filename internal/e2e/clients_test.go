@@ -72,6 +72,9 @@ func TestAdminPreRegistersAClientWhenRegistrationIsOff(t *testing.T) {
 	w.KnownClient(c.ID, "", "").Refresh(tokens.Refresh).WantError(http.StatusUnauthorized, "invalid_client")
 	Equal(t, "an error goes straight back", w.Get(c.Begin(w.endpoint.URL, "code_challenge", "").URL()).Location().Host, "portal.example")
 	Lacks(t, admin.Open("/ui/clients").Texts("article")[0], "never")
+
+	admin.Submit(page, "/clients", "name", "Übersetzer", "redirect_uris", Callback).Want(http.StatusOK)
+	Contains(t, admin.Open("/ui/clients?q=übersetzeR").Text("article"), "Übersetzer")
 }
 
 func TestBlockingAClientEndsAllItsGrantsAtOnce(t *testing.T) {
