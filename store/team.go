@@ -57,10 +57,10 @@ func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string,
 			}
 		}
 		if c.Disabled != nil && *c.Disabled && !a.Disabled() {
-			note(audit.PersonDisabled, "")
+			note(audit.PersonDisabled, a.Email)
 			t.disable(by, a.Person)
 		} else if c.Disabled != nil && !*c.Disabled && a.Disabled() {
-			note(audit.PersonEnabled, "")
+			note(audit.PersonEnabled, a.Email)
 			t.exec(`UPDATE people SET disabled_at = NULL WHERE id = $1`, a.ID)
 			t.exec(`DELETE FROM people WHERE id = $1 AND password_hash = '' AND sso_subject IS NULL`, a.ID) // it only held the email
 		}
@@ -74,6 +74,9 @@ func (s *Store) ChangePerson(ctx context.Context, by people.Actor, email string,
 // demote ends what the person had only as an admin.
 func (t *tx) demote(by people.Actor, p people.Person, upstreams []upstream.Upstream) {
 	t.withdraw(by.String(), `invited_by = $1`, p.ID)
+	for _, table := range []string{"api_credentials", "grants"} { // or promoting them again would give it back unasked
+		t.exec(`UPDATE `+table+` SET scopes = TRIM(REPLACE(' ' || scopes || ' ', $2, ' ')) WHERE person_id = $1 AND scopes <> ''`, p.ID, " "+string(people.Admin)+" ")
+	}
 	allowed := map[string]bool{}
 	for _, u := range upstreams {
 		allowed[u.Name] = u.Allows(p)

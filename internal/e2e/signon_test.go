@@ -120,6 +120,9 @@ func TestEnrolmentTakesAnInvitationOrAVerifiedDomain(t *testing.T) {
 	i.signOn(w.Server, "/ui/login", invited).Want(http.StatusForbidden)
 	admin.change(invited.Email, `{"disabled":false}`).Want(http.StatusNoContent)
 	i.signOn(w.Server, "/ui/login", invited).Want(http.StatusOK, invited.Email)
+	for _, kind := range []string{"person.disabled", "person.enabled"} {
+		admin.API(http.MethodGet, "/audit?kind="+kind, "").Want(http.StatusOK, invited.Email)
+	}
 }
 
 // bent is an account whose ID token has other claims than it should.

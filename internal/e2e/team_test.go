@@ -152,8 +152,11 @@ func TestLastAdminStaysAndADemotedOneLosesWhatWasAnAdmins(t *testing.T) {
 	w.admin.API(http.MethodGet, "/people", "").Want(http.StatusForbidden)
 
 	second.change(w.admin.Email, `{"admin":true}`).Want(http.StatusNoContent)
+	w.admin.API(http.MethodGet, "/people", "").Want(http.StatusForbidden) // the old key does not get it back
+	w.admin.API(http.MethodGet, "/endpoints", "").Want(http.StatusOK)
+	first := w.admin.with(w.admin.NewAPIKey())
 	atOnce(2, func(i int) Reply {
-		return []*Person{w.admin, second}[i].change([]string{second.Email, w.admin.Email}[i], `{"disabled":true}`)
+		return []*Person{first, second}[i].change([]string{second.Email, first.Email}[i], `{"disabled":true}`)
 	})
 	Equal(t, "admins after two disable each other", w.Count(`SELECT COUNT(*) FROM people WHERE admin AND disabled_at IS NULL`), 1)
 }
