@@ -190,6 +190,14 @@ func TestWebhookFilterRotationAndHandOver(t *testing.T) {
 	})
 }
 
+func TestWebhookFilterTakesASpaceInAnEventForADot(t *testing.T) {
+	w := newWorld(t)
+	hook := w.owner.Webhook("ci", "token", `"events":["order.created"]`)
+	for event, outcome := range map[string]string{"Order Created": "added", "Order Paid": "filtered"} {
+		w.Do(http.MethodPost, hook.URL, `{"event":"`+event+`"}`, "X-Webhook-Token", hook.Secret).Want(http.StatusAccepted, outcome)
+	}
+}
+
 func TestStalledUploadsHoldUpNoDelivery(t *testing.T) {
 	w := newWorld(t)
 	hook, body := w.owner.Webhook("ci", "github", ""), strings.Repeat("x", 200_000)

@@ -167,6 +167,10 @@ func TestWorkerKeepsAnyOutputAndSaysWhyACommandFailed(t *testing.T) {
 	result := decode[string](t, w.owner.Todo(id).Result)
 	Equal(t, "the result", []any{len(result), result[:3], strings.HasSuffix(result, "the output had 5000001 bytes]")}, []any{queue.MaxContent, "?xx", true})
 
+	id = w.owner.Push("ci", "more values than a request may have")
+	w.work(`printf '['; yes 0, | head -n 1100000 | tr -d '\n'; printf '0]'`, "--once").exits(0)
+	Equal(t, "bytes kept as text", len(decode[string](t, w.owner.Todo(id).Result)), 2_200_003)
+
 	id = w.owner.Push("ci", "failing")
 	w.work(`echo noise; echo out of disk >&2; exit 3`, "--once").exits(1, "failed: exit status 3")
 	Equal(t, "the result", string(w.owner.Todo(id).Result), `"exit status 3\nout of disk"`)

@@ -50,9 +50,10 @@ func (w Webhook) Inherited(owner people.Person) bool {
 }
 
 // wants reports whether the filter lets the event through. An entry covers all that is below it,
-// so issues covers issues.opened.
+// so issues covers issues.opened. No entry can have a space, so an event's counts as a dot.
 func (w Webhook) wants(event string) bool {
-	return len(w.Events) == 0 || slices.ContainsFunc(w.Events, func(e string) bool { return strings.HasPrefix(text.Fold(event)+".", e+".") })
+	event = strings.ReplaceAll(text.Fold(event), " ", ".") + "."
+	return len(w.Events) == 0 || slices.ContainsFunc(w.Events, func(e string) bool { return strings.HasPrefix(event, e+".") })
 }
 
 // ErrNoWebhook answers for one that is missing and for someone else's alike.

@@ -100,10 +100,15 @@ func (w *Worker) report(ctx context.Context, tool string, lease arguments, resul
 	defer cancel()
 	lease.Result = result.Value()
 	_, err := call[struct{}](inTime, w, tool, lease)
-	if fault.Is(err, fault.TooLarge) && len(result.Body) > queue.PartSize {
-		return w.report(ctx, tool, lease, asResult(result.Body, queue.PartSize, result.Size))
+	if !fault.Is(err, fault.TooLarge) || len(result.Body) <= queue.PartSize {
+		return err
 	}
-	return err
+	if result.JSON { // it may have too many values, and text is one
+		result.JSON = false
+		return w.report(ctx, tool, lease, result)
+	}
+	w.Say("%v, so the result of %s is cut at %d KiB", err, lease.ID, queue.PartSize>>10)
+	return w.report(ctx, tool, lease, asResult(result.Body, queue.PartSize, result.Size))
 }
 
 // outlasting returns a context that ends so long after ctx does.
