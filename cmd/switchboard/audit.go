@@ -26,7 +26,11 @@ func (*auditCommand) Help() string {
 
 func (c *auditCommand) Run(ctx context.Context) error {
 	return c.call(ctx, func(client *operator.Client) error {
-		query := url.Values{"endpoint": {client.Slug(c.Endpoint)}, "kind": {c.Kind}, "person": {c.Person}, "client": {c.Client}}
+		slug, err := client.Slug(c.Endpoint)
+		if err != nil {
+			return err
+		}
+		query := url.Values{"endpoint": {slug}, "kind": {c.Kind}, "person": {c.Person}, "client": {c.Client}}
 		entries := operator.List[api.AuditEntry](ctx, client, "/audit", query)
 		if c.Export {
 			return showLines(entries)

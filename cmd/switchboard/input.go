@@ -35,15 +35,17 @@ func interruptible(ctx context.Context, read func() (string, error)) (string, er
 	}
 }
 
-var lines = bufio.NewScanner(os.Stdin)
+var piped = bufio.NewScanner(text.WithoutBOM(os.Stdin))
 
-// stdinLine reads a secret that was piped in, without its line end or an editor's byte order mark.
-func stdinLine(ctx context.Context) (string, error) {
+// stdinLine reads a secret that was piped in, as an editor saved it.
+func stdinLine(ctx context.Context) (string, error) { return readLine(ctx, piped) }
+
+func readLine(ctx context.Context, lines *bufio.Scanner) (string, error) {
 	return interruptible(ctx, func() (string, error) {
 		if !lines.Scan() {
 			return "", errors.Join(fault.New(fault.Invalid, "standard input is empty, or lacks a line"), lines.Err())
 		}
-		return strings.TrimPrefix(lines.Text(), "\ufeff"), nil
+		return lines.Text(), nil
 	})
 }
 
@@ -74,7 +76,7 @@ func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 // agrees asks the person at the terminal. Anything but yes is no.
 func agrees(ctx context.Context, question string) bool {
 	say("%s [y/N]", question)
-	answer, _ := stdinLine(ctx)
+	answer, _ := readLine(ctx, bufio.NewScanner(os.Stdin)) // piped would wait for a third byte
 	return strings.HasPrefix(text.Fold(answer), "y")
 }
 

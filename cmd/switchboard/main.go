@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
 	"switchboard/internal/app"
+	"switchboard/internal/fault"
 )
 
 type commands struct {
@@ -47,20 +49,29 @@ type commands struct {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := run(ctx, os.Args[1:]); err != nil {
+		say("switchboard: error: %v", err)
+		os.Exit(exitCode(err))
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	for i, arg := range args {
+		if !utf8.ValidString(arg) { // kong would replace its odd bytes
+			return fault.New(fault.Invalid, "argument %d is not UTF-8 text", i+1)
+		}
+	}
 	command, err := kong.Must(&commands{},
 		kong.Name("switchboard"),
 		kong.Description("Give an AI agent a URL that can do exactly what you chose, and take it back in one act."),
 		kong.DefaultEnvars("SWITCHBOARD"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-	).Parse(os.Args[1:])
-	if err == nil {
-		err = command.Run()
-	}
+	).Parse(args)
 	if err != nil {
-		say("switchboard: error: %v", err)
-		os.Exit(exitCode(err))
+		return err
 	}
+	return command.Run()
 }
 
 type versionCommand struct{}

@@ -67,7 +67,10 @@ func (*vendAgainCommand) Help() string {
 
 func (c *vendAgainCommand) Run(ctx context.Context) error {
 	return c.deliver(ctx, c.remote, func(client *operator.Client) (e api.Endpoint, _ error) {
-		slug, err := operator.Segment("endpoint", client.Slug(c.Endpoint))
+		slug, err := client.Slug(c.Endpoint)
+		if err == nil {
+			slug, err = operator.Segment("endpoint", slug)
+		}
 		if err != nil {
 			return e, err
 		}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestSetupLinkWorksOnceAndExpires(t *testing.T) {
@@ -178,7 +180,9 @@ func TestAdminCommandsWorkBesideTheServer(t *testing.T) {
 	s.API(key[:len(key)-1], http.MethodPost, "/queues/ci/todos", `{"title":"t"}`).Want(http.StatusCreated)
 	s.API(key[:len(key)-1], http.MethodGet, "/endpoints/x", "").Want(http.StatusForbidden, "insufficient_scope")
 
-	Equal(t, "reset-password", admin("caf\u00e9 au lait\n", "reset-password", "admin@example.com", "--password-stdin").Code, 0)
+	fails(admin("caf\xe9 au lait\n", "reset-password", "admin@example.com", "--password-stdin"), "not UTF-8")
+	utf16 := Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("caf\u00e9 au lait\r\n"))(t)
+	Equal(t, "reset-password", admin(utf16, "reset-password", "admin@example.com", "--password-stdin").Code, 0)
 	Equal(t, "where the old session leads", b.Open("/").URL.Path, "/ui/login")
 	s.tryPassword("admin@example.com", Password).Want(http.StatusBadRequest)
 	s.tryPassword("admin@example.com", "cafe\u0301 au lait").Want(http.StatusOK)

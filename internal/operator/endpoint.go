@@ -19,7 +19,10 @@ import (
 // OnEndpoint calls an operation of the endpoint that a person named: by its slug, its URL, or its
 // name if only one of their own has that. It returns the slug too.
 func OnEndpoint[Out any](ctx context.Context, c *Client, typed string, call func(path string) (Out, error)) (out Out, slug string, _ error) {
-	slug = c.Slug(typed)
+	slug, err := c.Slug(typed)
+	if err != nil {
+		return out, "", err
+	}
 	segment, err := Segment("endpoint", slug)
 	if err != nil {
 		return out, "", err
@@ -28,7 +31,7 @@ func OnEndpoint[Out any](ctx context.Context, c *Client, typed string, call func
 	if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Status != http.StatusNotFound {
 		return out, slug, err
 	}
-	named, nameErr := c.resolve(ctx, slug)
+	named, nameErr := c.resolve(ctx, slug, isURL(typed))
 	if nameErr != nil || named == slug {
 		return out, "", cmp.Or(nameErr, err)
 	}
@@ -37,13 +40,13 @@ func OnEndpoint[Out any](ctx context.Context, c *Client, typed string, call func
 }
 
 // resolve returns the slug of the person's one live endpoint with the name. What has the form of a
-// slug and names none is taken for one.
-func (c *Client) resolve(ctx context.Context, name string) (string, error) {
+// slug and names none is taken for one. In a URL a name is a template's, and means only what that vended.
+func (c *Client) resolve(ctx context.Context, name string, inURL bool) (string, error) {
 	var slugs []string
 	for e, err := range List[api.Endpoint](ctx, c, "/endpoints", url.Values{"q": {name}, "own": {"true"}}) {
 		if err != nil && !vend.IsSlug(name) {
 			return "", fmt.Errorf("give the endpoint's slug, since its name cannot be looked up: %w", err)
-		} else if err == nil && e.Name == name {
+		} else if err == nil && e.Name == name && (!inURL || e.Template == name) {
 			slugs = append(slugs, e.Slug)
 		}
 	}
@@ -52,16 +55,26 @@ func (c *Client) resolve(ctx context.Context, name string) (string, error) {
 		return "", fault.New(fault.Invalid, "several endpoints are named %s; give one of %s", name, strings.Join(slugs, ", "))
 	case len(slugs) == 1:
 		return slugs[0], nil
+	case !vend.IsSlug(name) && inURL:
+		return "", fault.New(fault.NotFound, "no such endpoint: none of yours that is live is at that URL; for someone else's from a template, give its slug")
 	case !vend.IsSlug(name):
 		return "", fault.New(fault.NotFound, "no such endpoint: none of yours that is live is named %s", name)
 	}
 	return name, nil
 }
 
-// Slug reads an endpoint's slug or URL.
-func (c *Client) Slug(typed string) string {
-	if route, ours := c.Site.Route(typed); ours {
-		typed = strings.TrimPrefix(route, site.MountPrefix)
+func isURL(typed string) bool { return strings.Contains(typed, "/") }
+
+// Slug reads an endpoint's slug, its name, or either of its URLs.
+func (c *Client) Slug(typed string) (string, error) {
+	if !isURL(typed) {
+		return text.Hyphenate(typed), nil
 	}
-	return text.Hyphenate(typed)
+	route, ours := c.Site.Route(typed)
+	for _, prefix := range []string{site.MountPrefix, site.A2APrefix} {
+		if slug, ok := strings.CutPrefix(route, prefix); ours && ok && !isURL(slug) {
+			return text.Fold(slug), nil
+		}
+	}
+	return "", fault.Field("endpoint", "is not the URL of an endpoint at %s; give its slug", c.Site.URL(""))
 }

@@ -3,6 +3,7 @@ package people
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -51,6 +52,9 @@ func (h hasher) inTurn(ctx context.Context, work func() error) error {
 func (h hasher) hash(ctx context.Context, password string) (hash string, err error) {
 	if n := utf8.RuneCountInString(password); n < MinPassword || n > maxPassword {
 		return "", fault.Field("password", "use from %d to %d characters; a few unrelated words do well", MinPassword, maxPassword)
+	}
+	if !utf8.ValidString(password) || strings.ContainsRune(password, 0) {
+		return "", fault.Field("password", "is not UTF-8 text, so nobody could type it; save it as UTF-8")
 	}
 	err = h.inTurn(ctx, func() error {
 		hash, err = argon2id.CreateHash(norm.NFKC.String(password), cost)
