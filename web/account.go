@@ -26,7 +26,7 @@ func (c *Console) accountPage(v *Visit) (formPage, error) {
 // ChangePassword sets a new one, and ends the person's other sessions.
 func (c *Console) ChangePassword(v *Visit) error {
 	if err := c.People.ChangePassword(v.ctx(), v.session, v.field("current"), v.field("password"), v.address()); err != nil {
-		return v.rejectOn(err, c.accountPage)
+		return v.rejectBelow(err, c.accountPage)
 	}
 	return v.done(view.Account, view.Flash{Notice: "password changed · your other sessions have ended"})
 }

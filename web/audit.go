@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"switchboard/internal/audit"
 	"switchboard/internal/paging"
 	"switchboard/web/api"
@@ -22,10 +24,12 @@ func (c *Console) Audit(v *Visit) error {
 		return err
 	}
 	entries, err := c.People.Trail(v.ctx(), v.by(), v.auditFilter(), page)
+	v.r.Form = v.r.URL.Query()
+	trail := func(f view.Form) templ.Component { return view.AuditPage(entries, f) }
 	if err != nil {
-		return err
+		return v.reject(err, trail)
 	}
-	return v.show(view.AuditPage(entries))
+	return v.show(trail(view.Form{Values: v.r.Form}))
 }
 
 const (

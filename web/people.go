@@ -29,7 +29,7 @@ func (c *Console) peoplePage(v *Visit) (formPage, error) {
 func (c *Console) Invite(v *Visit) error {
 	i, token, err := c.Team.Invite(v.ctx(), v.by(), v.field("email"), v.field("admin") == "true")
 	if err != nil {
-		return v.rejectOn(err, c.peoplePage)
+		return v.rejectBelow(err, c.peoplePage)
 	}
 	return v.done(view.People, view.Flash{Notice: "invited · send this link to " + i.Email + " yourself", Secret: c.Site.InvitationURL(token)})
 }

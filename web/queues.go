@@ -61,7 +61,7 @@ func (c *Console) queuePage(v *Visit) (formPage, error) {
 func (c *Console) SetNeeds(v *Visit) error {
 	q, err := c.Queue.SetNeeds(v.ctx(), v.by(), v.r.PathValue("queue"), v.r.PostForm["needs"])
 	if err != nil {
-		return v.rejectOn(err, c.queuePage)
+		return v.rejectBelow(err, c.queuePage)
 	}
 	return v.done(view.Queue(q.Name), view.Flash{Notice: q.Name + " needs " + cmp.Or(strings.Join(q.Needs, " · "), "nothing")})
 }

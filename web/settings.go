@@ -24,7 +24,7 @@ func (c *Console) CreateAPIKey(v *Visit) error {
 	form := v.r.PostForm
 	key, err := c.People.CreateAPIKey(v.ctx(), v.by(), people.KeyRequest{Name: form.Get("name"), Scopes: form["scopes"], TTL: lifetime(form)})
 	if err != nil {
-		return v.rejectOn(err, c.settingsPage)
+		return v.rejectBelow(err, c.settingsPage)
 	}
 	return v.done(view.Settings, view.Flash{Notice: "created", Secret: key})
 }

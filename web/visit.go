@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
+	"path"
 
 	"github.com/a-h/templ"
 
@@ -76,6 +78,14 @@ func (v *Visit) rejectOn(refusal error, load func(*Visit) (formPage, error)) err
 		return err
 	}
 	return v.reject(refusal, page)
+}
+
+// rejectBelow is rejectOn for a form that posts to a route one below its page's. The page is drawn
+// as at its own route, which its links, its filter and its live parts ask for.
+func (v *Visit) rejectBelow(refusal error, load func(*Visit) (formPage, error)) error {
+	v.r = v.r.Clone(v.ctx())
+	v.r.URL = &url.URL{Path: path.Dir(v.r.URL.Path)}
+	return v.rejectOn(refusal, load)
 }
 
 // reject draws a form again, with what was typed and what is wrong with it. A database fault

@@ -54,7 +54,7 @@ func (c *Console) webhookPage(v *Visit) (formPage, error) {
 func (c *Console) FilterWebhook(v *Visit) error {
 	w, err := c.Webhooks.Filter(v.ctx(), v.by(), v.r.PathValue("id"), v.r.PostForm["events"])
 	if err != nil {
-		return v.rejectOn(err, c.webhookPage)
+		return v.rejectBelow(err, c.webhookPage)
 	}
 	return v.done(view.Webhook(w.ID), view.Flash{Notice: "saved"})
 }
@@ -63,7 +63,7 @@ func (c *Console) FilterWebhook(v *Visit) error {
 func (c *Console) RotateWebhook(v *Visit) error {
 	w, secret, err := c.Webhooks.Rotate(v.ctx(), v.by(), v.r.PathValue("id"), v.field("secret"), v.field("overlap"))
 	if err != nil {
-		return v.rejectOn(err, c.webhookPage)
+		return v.rejectBelow(err, c.webhookPage)
 	}
 	return v.done(view.Webhook(w.ID), view.Flash{Notice: "secret replaced", Secret: secret})
 }

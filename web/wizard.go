@@ -83,6 +83,10 @@ func (c *Console) toolsPage(v *Visit) (formPage, error) {
 // PickTools asks which tools of the chosen upstreams, if any were chosen.
 func (c *Console) PickTools(v *Visit) error {
 	v.r.Form = v.r.URL.Query()
+	if name := v.r.Form.Get("connect"); name != "" {
+		v.r.Form.Del("connect")
+		return v.redirect(view.Connect(name, view.PickTools+"?"+v.r.Form.Encode()))
+	}
 	if !v.r.Form.Has("upstreams") {
 		maps.DeleteFunc(v.r.Form, func(name string, _ []string) bool { return view.IsToolField(name) })
 		return v.redirect(view.Review + "?" + v.r.Form.Encode())

@@ -39,7 +39,10 @@ func TestListsArePagedAndHoldOnlyWhatTheCallerMaySee(t *testing.T) {
 
 	Equal(t, "pending todos of one queue", len(everyItem[api.Todo](w.owner, "/todos?queue=Q1&state=pending&")), 1)
 	Equal(t, "entries of one endpoint", len(everyItem[api.AuditEntry](w.owner, "/audit?endpoint="+w.endpoint.Slug+"&")), 1)
-	Equal(t, "entries of half a kind", len(everyItem[api.AuditEntry](w.owner, "/audit?kind=end%25&")), 0)
+	Equal(t, "entries of a family", len(everyItem[api.AuditEntry](w.owner, "/audit?kind=endpoint.*&endpoint="+w.endpoint.Slug+"&")), 1)
+	w.owner.API(http.MethodGet, "/audit?kind=revoked", "").Want(http.StatusBadRequest, "connector, endpoint, grant")
+	refused := w.owner.Open("/ui/audit?kind=endpoint.revoke").Want(http.StatusBadRequest, "endpoint.revoked, endpoint.expiring")
+	Equal(t, "what was typed", refused.Find("[name=kind]").AttrOr("value", ""), "endpoint.revoke")
 	for query, field := range map[string]string{"cursor=junk": "cursor", "limit=101": "limit", "limit=x": "limit", "state=lost": "state", "stat=done": "stat"} {
 		w.owner.API(http.MethodGet, "/todos?"+query, "").WantProblem(http.StatusBadRequest, "validation_error", "").Want(http.StatusBadRequest, `"field":"`+field+`"`)
 	}
@@ -114,8 +117,11 @@ func TestLeakedKeyRevokesItsEndpoint(t *testing.T) {
 func TestAPIReadsInputAsItIsSavedAndDropsNoFilter(t *testing.T) {
 	w := newWorld(t)
 	w.owner.API(http.MethodPost, "/queues/ci/todos", "\ufeff{\"title\":\"x\"}\r\n").Want(http.StatusCreated)
+	w.owner.API(http.MethodPost, "/queues/ci/todos", "{\"title\":\"x\",\"payload\":\"caf\xe9\"}").Want(http.StatusBadRequest, "not UTF-8")
+	Contains(t, w.agent().Try("push_todo", "\"queue\":\"ci\",\"title\":\"x\",\"payload\":\"caf\xe9\"").Error, "not UTF-8")
+	Contains(t, Run(t, "", "todo", "push", "ci", "x", "--payload", "caf\xe9").Stderr, "argument 6 is not UTF-8")
 	w.owner.API(http.MethodGet, "/todos?queue=%zz", "").Want(http.StatusBadRequest, "not well encoded")
-	for _, list := range []string{"/endpoints?q=", "/audit?kind="} {
+	for _, list := range []string{"/endpoints?q=", "/audit?endpoint="} {
 		w.owner.API(http.MethodGet, list+strings.Repeat("_", 60000), "").Want(http.StatusOK, `"items":[]`)
 	}
 	w.owner.API(http.MethodGet, "/api/v1/endpoints", "").WantProblem(http.StatusNotFound, "no_such_operation", "")

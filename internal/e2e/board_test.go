@@ -45,6 +45,7 @@ func TestActingOnAllThatMatchTouchesThoseAndNoOther(t *testing.T) {
 	}
 	w.owner.API(http.MethodPost, "/queues/ci/delete", `{}`).Want(http.StatusBadRequest, "say which")
 	w.owner.API(http.MethodPost, "/queues/ci/delete", `{"state":"any","q":" "}`).Want(http.StatusBadRequest, "is empty")
+	w.owner.API(http.MethodPost, "/queues/ci/delete", `{"state":"any","q":"école 100 "}`).Want(http.StatusBadRequest, "ends with a space")
 	act("retry", `{"state":"done"}`, 0)
 	act("release", `{"q":" éCOLE 100% "}`, left["École 100%heartbeat"])
 	act("release", `{}`, left["école 1000heartbeat"])
@@ -195,4 +196,19 @@ func TestHostileTextStaysTextEverywhere(t *testing.T) {
 	}
 	Contains(t, w.Output.String(), "/hooks/{id}")
 	Lacks(t, w.Output.String(), append(raw, hook.Secret)...)
+}
+
+func TestBrowserPageOfARefusedFormStaysLiveAndKeepsWhatIsTyped(t *testing.T) {
+	b, w := newTab(t), populate(Start(t))
+	b.open(w.URL + "/ui/login")
+	b.signIn(w.owner.Email)
+	b.see("sign out")
+	hook := w.owner.Webhook("ci", "token", "")
+	b.open(w.URL + "/ui/webhooks/" + hook.ID)
+	b.fill("events", "no?\n")
+	b.see("give none to take all")
+	b.fill("events", "corrected")
+	w.Do(http.MethodPost, hook.URL, "x", "X-Webhook-Token", hook.Secret).made()
+	b.see("made a todo")
+	Contains(t, b.eval(`document.querySelector("[name=events]").value`), "corrected")
 }

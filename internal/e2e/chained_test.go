@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"switchboard/internal/upstream"
 	"switchboard/web/api"
 )
 
@@ -64,4 +65,35 @@ func TestBrowserSecondSwitchboardAsAnOAuthUpstream(t *testing.T) {
 	b.click(".primary")
 	approve()
 	Equal(t, "todos after the retry", len(agent.retry("far_list_todos", "", ask.RequestState, "accept").Result().Todos), 1)
+}
+
+func TestBrowserWizardKeepsTicksOnTheWayBackAndThroughConnecting(t *testing.T) {
+	b, fake, own := newTab(t), newFakeServer(t, Modern), newFakeServer(t, Modern)
+	own.setGate(func(w http.ResponseWriter, r *http.Request, _ string) (refused bool) {
+		if refused = r.Header.Get("Authorization") == ""; refused {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		return refused
+	})
+	w := Start(t)
+	admin := w.Admin()
+	admin.PutUpstream("fake", fake.spec()).Want(http.StatusOK)
+	admin.PutUpstream("drive", upstream.Spec{URL: "https://drive.example.com/v3", Methods: []string{"GET"}, Token: &upstream.PastedToken{}}).Want(http.StatusOK)
+	admin.PutUpstream("own", upstream.Spec{URL: own.spec().URL, Token: &upstream.PastedToken{}}).Want(http.StatusOK)
+	b.open(w.URL + "/ui/vend/tools?name=bot&ttl=1h&upstreams=fake&upstreams=own&upstreams=drive&tools=own_echo&tools=drive_get")
+	b.signIn(admin.Email)
+	b.see("own is not connected")
+	b.click(`[value="fake_echo"]`)
+	b.click(".actions .button")
+	b.see("vend an endpoint")
+	b.click(".actions .primary")
+	b.see("own is not connected")
+	b.click(`[value="fake_write"]`)
+	b.click(`[name="connect"][value="own"]`)
+	b.see("sent only to")
+	b.fill("token", "pasted-token\n")
+	b.see("own is connected")
+	Equal(t, "ticked", b.eval(`[...document.querySelectorAll("[name=tools]:checked")].map((box) => box.value).sort()`), "drive_get,fake_echo,fake_write,own_echo")
+	b.fill("paths.drive", "/files\n")
+	b.see("is this what you mean?")
 }

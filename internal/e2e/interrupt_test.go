@@ -146,7 +146,7 @@ func TestVendingLeadsToConnectingAndBack(t *testing.T) {
 
 	answers := Form("name", "triage", "upstreams", "fake", "ttl", "1h")
 	step := w.owner.Open("/ui/vend/tools?"+answers.Encode()).Want(http.StatusOK, "fake is not connected")
-	connect := w.owner.Open(step.Find("fieldset a").AttrOr("href", ""))
+	connect := w.owner.Open("/ui/vend/tools?" + With(answers, "connect", step.Find("button[name=connect]").AttrOr("value", "")).Encode())
 	back := w.owner.Open(w.Get(w.owner.Submit(connect, "/connect").Location().String()).Location().String())
 	back.Want(http.StatusOK, "fake is connected", "which tools?", "Repeat the arguments.")
 	Equal(t, "the answers", back.URL.Query(), answers)

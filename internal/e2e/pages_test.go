@@ -103,3 +103,18 @@ func TestEndpointsArePagedAndFiltered(t *testing.T) {
 	Equal(t, "matches", w.owner.Open("/ui/endpoints?q=+"+strings.ToUpper(w.endpoint.Slug)).Find("article").Length(), 1)
 	Equal(t, "matches of a wildcard", w.owner.Open("/ui/endpoints?q=%25").Find("article").Length(), 0)
 }
+
+func TestPageOfARefusedFormLinksToItselfAndNotToWhereThatWasPosted(t *testing.T) {
+	w := newWorld(t)
+	admin := w.Admin()
+	hook := "/ui/webhooks/" + admin.Webhook("ci", "github", "").ID
+	for _, c := range []struct{ page, act, field string }{
+		{"/ui/account", "password", "password"}, {"/ui/people", "invite", "email"}, {"/ui/settings", "keys", "name"},
+		{"/ui/queues/ci", "needs", "needs"}, {hook, "filter", "events"}, {hook, "rotate-secret", "overlap"},
+	} {
+		refused := admin.Post(c.page+"/"+c.act, Form(c.field, "?")).Want(http.StatusBadRequest)
+		Equal(t, "what the script fetches after "+c.act, refused.Find("main").AttrOr("data-page", ""), c.page)
+		Equal(t, "where a filter leads after "+c.act, refused.Find("form.filter").AttrOr("action", c.page), c.page)
+		Equal(t, "links to "+c.act, refused.Find(`a[href*="/`+c.act+`"]`).Length(), 0)
+	}
+}

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"switchboard/internal/fault"
@@ -75,6 +76,9 @@ type Seen struct {
 func (s *Service) ActOnMatching(ctx context.Context, by people.Actor, action Action, f Filter, seen Seen) (count int, _ error) {
 	if action == Delete && seen.Newest == "" && text.Fold(f.State) == "" { // with no list in view, blank must not mean all
 		return 0, fault.Field("state", "say which to delete: %s, or any", text.Join(States, ", "))
+	}
+	if action == Delete && seen.Newest == "" && f.Title != strings.TrimSpace(f.Title) { // "PR 1 " may be meant to spare PR 12
+		return 0, fault.Field("q", "starts or ends with a space, which a search ignores; leave it out, once a list shows what that matches")
 	}
 	caller := AsPerson(by.Person)
 	if _, err := s.Existing(ctx, caller, f.Queue); err != nil {

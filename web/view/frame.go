@@ -49,6 +49,11 @@ func Queue(name string) string { return Queues + "/" + name }
 // Upstream is the route of the page on which an admin edits an upstream.
 func Upstream(name string) string { return Upstreams + "/" + name }
 
+// Connect is the route of the page on which a person connects an upstream, and then goes on to next.
+func Connect(name, next string) string {
+	return Upstream(url.PathEscape(name)) + "/connect?" + url.Values{"next": {next}}.Encode()
+}
+
 // Todo is the route of a todo's page.
 func Todo(id string) string { return Root + "/todos/" + id }
 

@@ -51,8 +51,9 @@ function swap(part, fresh) {
 // refresh reports whether the page is up to date.
 async function refresh() {
   if (!all("[data-live]").length || document.hidden) return true;
-  const reply = await fetch(location.href, { headers: { "Switchboard-Refresh": "1" }, redirect: "manual" });
-  if (reply.status === 404) location.reload();
+  const address = all("main")[0].dataset.page; // after a refused form, the location is where that was posted
+  const reply = await fetch(address, { headers: { "Switchboard-Refresh": "1" }, redirect: "manual" });
+  if (reply.status === 404) location.replace(address);
   if (!reply.ok) return false;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   for (const part of all("[data-live]")) {
