@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // InBubble runs a test against a server whose clock is synctest's, so that time.Sleep lets hours
@@ -20,7 +21,8 @@ func InBubble(t *testing.T, flags []string, test func(*testing.T, *Server)) {
 		s.frozen = true
 		s.launch = func(flags []string) func() {
 			pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-			s.HTTP.Transport = &http.Transport{DialContext: pipes.dial}
+			// It hangs up before the server would, or a request after a sleep of just that long could race the server's close.
+			s.HTTP.Transport = &http.Transport{DialContext: pipes.dial, IdleConnTimeout: time.Minute}
 			return s.serve(pipes, flags)
 		}
 		s.Restart(flags...)

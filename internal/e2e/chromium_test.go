@@ -31,6 +31,9 @@ func newTab(t *testing.T) tab {
 	t.Parallel()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 800), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		// Even with no window it would start renderers for its toolbar, and a spare one.
+		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"+
+			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	ctx, cancelTimeout := context.WithTimeout(context.Background(), 20*patience)
 	ctx, cancelBrowser := chromedp.NewExecAllocator(ctx, options...)
