@@ -106,9 +106,9 @@ func (t *tx) lent(p people.Person) []string {
 	names := all(t, value[string], `SELECT DISTINCT upstream FROM pins WHERE endpoint_id IN
 		(SELECT id FROM endpoints WHERE person_id = $1 AND template IS NOT NULL)`, p.ID)
 	for _, template := range t.templates() {
-		for _, on := range template.Scope.Upstreams {
+		for _, id := range template.Lends {
 			if template.People.Has(p) {
-				names = append(names, on.Upstream)
+				names = append(names, all(t, value[string], `SELECT name FROM upstreams WHERE id = $1`, id)...)
 			}
 		}
 	}

@@ -19,6 +19,7 @@ func TestHTTPAPIIsConfinedToItsMethodsAndPaths(t *testing.T) {
 			http.Redirect(w, r, "/v1/admin", http.StatusFound)
 			return
 		}
+		w.Header()["Link"] = []string{`</1>; rel="prev"`, `</3>; rel="next"`}
 		fmt.Fprintf(w, "%s %s %s|%s|%s", r.Method, r.RequestURI, r.Header.Get("Content-Type"), body, r.Header.Get("Authorization"))
 	})
 	spec := upstream.Spec{URL: w.fake.URL + "/v1/", Methods: []string{"get, Post", "delete"}, OAuth: w.provider.oauth()}
@@ -42,7 +43,7 @@ func TestHTTPAPIIsConfinedToItsMethodsAndPaths(t *testing.T) {
 
 	w.provider.kill("access")
 	Contains(t, agent.Call("rest_get", `"path":"files/a b/c%2Fd?x=1","query":{"n":2,"q":"a&b"}`).Said, "HTTP 200", "GET /v1/files/a%20b/c%2Fd?n=2&q=a%26b&x=1 ||Bearer [redacted]")
-	Contains(t, agent.Call("rest_post", `"path":"/files","body":{"a":1}`).Said, `POST /v1/files application/json|{"a":1}|`)
+	Contains(t, agent.Call("rest_post", `"path":"/files","body":{"a":1}`).Said, `POST /v1/files application/json|{"a":1}|`, `rel="prev", </3>; rel="next"`)
 	Contains(t, agent.Call("rest_post", `"path":"/files/","form":{"a":"b c"}`).Said, `POST /v1/files/ application/x-www-form-urlencoded|a=b+c|`)
 	Contains(t, agent.Try("rest_get", `"path":"/files/moved"`).Error, "HTTP 302")
 

@@ -284,6 +284,7 @@ func TestTemplateLendsOnlyTheUpstreamThatItWasMadeFor(t *testing.T) {
 	add()
 	w.admin.API(http.MethodPost, "/templates/docs/people", `{"add":["other@example.com"]}`).Want(http.StatusOK)
 	Contains(t, other.Open(w.Register().Begin(w.URL+"/mcp/docs").URL()).Text("body"), "not the one that it was made for")
+	Lacks(t, other.API(http.MethodGet, "/upstreams", "").Want(http.StatusOK).Body, `"lent"`)
 }
 
 func TestEditThatLeavesSomethingOutIsRefused(t *testing.T) {

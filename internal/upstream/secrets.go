@@ -53,12 +53,14 @@ func (s Spec) sharesAccess() bool {
 		slices.ContainsFunc(slices.Collect(maps.Keys(s.Headers)), mayAuthorize.MatchString)
 }
 
+const schemes = `(?i:Bearer|Basic|Token|Api-?Key|Key|Bot|SSWS) +`
+
 var (
-	// secretName goes by whole words, so that GIT_AUTHOR_NAME and MAX_TOKENS are none.
-	secretName = regexp.MustCompile(`(?i)(secret|password)([^a-z]|$)|(token|apikey|authorization)$|(^|[^a-z])(key|auth|pass|passwd|pwd|pat|cookie|credentials?|signature|sig)$|(?-i:[a-z]Key$)`)
+	// secretName goes by a name's last word, mostly, so that GIT_AUTHOR_NAME and MAX_TOKENS are none.
+	secretName = regexp.MustCompile(`(?i)(secret|password)([^a-z]|$)|(token|key|authorization)$|(^|[^a-z])(auth|pass|passwd|pwd|pat|cookie|credentials?|signature|sig)$`)
 	// assignment finds a name and a value inside other text: in JSON, a header line, a query or NAME=value.
-	assignment = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']?(?i:(?:Bearer|Basic|Token) +)?([^\s"',;&{]+)`)
-	authScheme = regexp.MustCompile(`^(?i:Bearer|Basic|Token) +`)
+	assignment = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']?(?:` + schemes + `)?([^\s"',;&{]+)`)
+	authScheme = regexp.MustCompile(`^` + schemes)
 	urlSecret  = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@|/(\w{24,}=*)(?:[/?]|$)`)
 )
 
@@ -72,6 +74,9 @@ func (s Spec) Secrets() (secrets []string) {
 	consider := func(name, value string) {
 		if secretName.MatchString(name) {
 			add(authScheme.ReplaceAllString(value, ""))
+			if words := strings.Fields(value); len(words) == 2 { // the first may be a scheme that we do not know
+				add(words[1])
+			}
 		}
 		for rest := value; ; {
 			found := assignment.FindStringSubmatchIndex(rest)

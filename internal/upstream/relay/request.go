@@ -140,7 +140,7 @@ func overrides(params url.Values) bool {
 func resultOf(tool string, resp *http.Response, body []byte) *mcp.CallToolResult {
 	head := []string{fmt.Sprintf("HTTP %d", resp.StatusCode)}
 	for _, name := range []string{"Content-Type", "Link", "Retry-After"} {
-		if value := resp.Header.Get(name); value != "" {
+		if value := strings.Join(resp.Header.Values(name), ", "); value != "" {
 			head = append(head, name+": "+value)
 		}
 	}
