@@ -79,12 +79,14 @@ func (c *Console) EditUpstream(v *Visit) error { return v.showWithForm(c.editPag
 
 // SaveUpstream stores how an upstream is reached, or takes one step of proposing its OAuth.
 func (c *Console) SaveUpstream(v *Visit) error {
-	if v.field("step") == "propose" {
-		return c.propose(v)
-	}
 	name, save := v.r.PathValue("name"), c.Upstreams.Put
 	if name == "" {
 		name, save = v.field("name"), c.Upstreams.Add
+	} else if err := c.Upstreams.RequireUnchanged(v.ctx(), v.by(), name, v.field("revision")); err != nil {
+		return v.rejectOn(err, c.editPage)
+	}
+	if v.field("step") == "propose" {
+		return c.propose(v)
 	}
 	spec, err := specOf(v.r.PostForm)
 	var u upstream.Upstream
@@ -117,6 +119,9 @@ func (c *Console) propose(v *Visit) error {
 
 // SavePolicy stores who may vend an upstream, and its caps.
 func (c *Console) SavePolicy(v *Visit) error {
+	if err := c.Upstreams.RequireUnchanged(v.ctx(), v.by(), v.r.PathValue("name"), v.field("revision")); err != nil {
+		return v.rejectOn(err, c.editPage)
+	}
 	req := upstream.PolicyRequest{People: v.r.PostForm["people"], Tools: v.r.PostForm["tools"], MaxLifetime: v.field("max_lifetime")}
 	u, err := c.Upstreams.SetPolicy(v.ctx(), v.by(), v.r.PathValue("name"), req, v.field("confirm"))
 	return c.changed(v, err, view.Upstream(u.Name), "saved")

@@ -60,7 +60,7 @@ func (c upstreamChange) saved(u api.Upstream, err error) error {
 type setUpstreamCommand struct {
 	upstreamChange
 	ServerURL   string   `arg:"" name:"server-url" help:"The MCP server's URL, or the HTTP API's base URL."`
-	Header      []string `env:"-" sep:"none" placeholder:"'NAME: VALUE'" help:"A shared header. A variable in single quotes is expanded here, which keeps its value out of the arguments."`
+	Header      []string `env:"-" sep:"none" placeholder:"'NAME: VALUE'" help:"A shared header. A variable in braces and single quotes is expanded here, which keeps its value out of the arguments."`
 	TokenHeader string   `env:"-" placeholder:"NAME" help:"Each person pastes a token, which is sent in this header, such as Authorization."`
 	Method      []string `env:"-" help:"Makes it a plain HTTP API with these methods."`
 
@@ -82,12 +82,12 @@ func (*setUpstreamCommand) Help() string {
 func (c *setUpstreamCommand) Run(ctx context.Context) (err error) {
 	var x upstream.Expander
 	for i, header := range c.Header {
-		c.Header[i] = x.Expand(header)
+		c.Header[i] = x.ExpandHidden(header)
 	}
-	spec := upstream.Spec{URL: x.Expand(c.ServerURL), Methods: c.Method, OAuth: &upstream.OAuth{
+	spec := upstream.Spec{URL: x.Expand(c.ServerURL), Methods: c.Method, OAuth: x.ExpandOAuth(upstream.OAuth{
 		Issuer: c.Issuer, AuthorizationEndpoint: c.AuthorizationEndpoint, TokenEndpoint: c.TokenEndpoint, ClientID: c.ClientID,
-		ClientSecret: x.Expand(c.ClientSecret), AuthMethod: c.TokenEndpointAuthMethod, Scopes: c.Scope, PKCE: c.PKCE,
-	}}
+		ClientSecret: c.ClientSecret, AuthMethod: c.TokenEndpointAuthMethod, Scopes: c.Scope, PKCE: c.PKCE,
+	})}
 	if x.Err != nil {
 		return fault.New(fault.Invalid, "%v", x.Err)
 	}

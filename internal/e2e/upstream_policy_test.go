@@ -104,7 +104,9 @@ func TestEditingKeepsASecretOnlyForItsOwnURL(t *testing.T) {
 
 	page := w.admin.Open("/ui/upstreams/fake")
 	form := Form("url", page.Find("[name=url]").AttrOr("value", ""), "headers", page.Text("[name=headers]")+"\r\n\r\nX-More: a: b\r\n")
-	w.admin.Post("/ui/upstreams/fake", form).Want(http.StatusOK, "saved")
+	revision := func(page Reply) string { return page.Find("[name=revision]").AttrOr("value", "") }
+	saved := w.admin.Post("/ui/upstreams/fake", With(form, "revision", revision(page))).Want(http.StatusOK, "saved")
+	form.Set("revision", revision(saved))
 	w.agentOf(w.admin.VendTools("fake_echo")).Call("fake_echo", "")
 	Contains(t, w.fake.seen.String(), "POST /mcp?key=query-secret ", "X-Key: header-secret", "X-More: a: b")
 	w.admin.Post("/ui/upstreams/fake", With(form, "url", "https://elsewhere.example/mcp")).Want(http.StatusBadRequest, "give the value of X-Key again")
@@ -142,4 +144,20 @@ func TestBadSpecIsRefusedWithItsCause(t *testing.T) {
 	w.admin.API(http.MethodGet, "/upstreams/bad", "").Want(http.StatusNotFound)
 	w.Restart("--allow-private", "mcp.internal:80")
 	w.admin.API(http.MethodPut, "/upstreams/bad", `{"url":"http://mcp.internal/mcp"}`).Want(http.StatusOK)
+}
+
+func TestUpstreamsFormsUndoNoChangeThatTheyDidNotShow(t *testing.T) {
+	w := newRelayWorld(t, Modern)
+	w.admin.setPolicy("fake", "", `{"people":["*"]}`).Want(http.StatusOK)
+	stale := w.admin.Open("/ui/upstreams/fake")
+	w.admin.setPolicy("fake", "", `{"people":["admin@example.com"]}`).Want(http.StatusOK)
+	w.admin.Submit(stale, "/upstreams/fake", "url", w.fake.spec().URL).Want(http.StatusConflict, "look at it again")
+	refused := w.admin.Submit(stale, "/policy", "people", "*", "max_lifetime", "1h").Want(http.StatusConflict, "look at it again")
+	w.owner.API(http.MethodGet, "/upstreams", "").Want(http.StatusOK, `"items":[]`)
+	w.admin.Submit(refused, "/policy", "people", "*", "max_lifetime", "1h").Want(http.StatusOK, "saved")
+
+	w.admin.PutUpstream("api", upstream.Spec{URL: "https://api.example.com", Methods: []string{"GET"}, OAuth: &upstream.OAuth{
+		AuthorizationEndpoint: "https://id.example.com/a", TokenEndpoint: "https://id.example.com/t", ClientID: "id", ClientSecret: "secret", AuthMethod: upstream.SecretAuth,
+	}}).Want(http.StatusOK)
+	Equal(t, "what the form would send", w.admin.Open("/ui/upstreams/api").Find("[name=token_endpoint_auth_method][checked]").AttrOr("value", ""), upstream.SecretAuth)
 }

@@ -101,6 +101,15 @@ func (s *Service) Administer(ctx context.Context, by people.Actor, name string) 
 	return s.Named(ctx, name)
 }
 
+// RequireUnchanged refuses an edit that was made on an earlier revision, which would undo the later one unseen.
+func (s *Service) RequireUnchanged(ctx context.Context, by people.Actor, name, revision string) error {
+	u, err := s.Administer(ctx, by, name)
+	if err == nil && u.Revision != revision {
+		return ErrChanged
+	}
+	return err
+}
+
 var errInFile = fault.New(fault.Conflict, "this upstream is in the upstreams file; change it there, and restart the server")
 
 // Add is Put for a name that must be free.

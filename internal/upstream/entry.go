@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -94,11 +92,11 @@ func parseEntry(raw json.RawMessage, dir string) (s Spec, enabled bool, err erro
 		s.Args = append(s.Args, x.Expand(string(arg)))
 	}
 	if o := e.OAuth; o != nil {
-		s.OAuth = &OAuth{
-			Issuer: x.Expand(o.Issuer), AuthorizationEndpoint: x.Expand(o.AuthorizationEndpoint), TokenEndpoint: x.Expand(o.TokenEndpoint),
-			ClientID: x.Expand(cmp.Or(o.ClientID, o.CamelID)), ClientSecret: x.Expand(cmp.Or(o.ClientSecret, o.CamelSecret)),
+		s.OAuth = x.ExpandOAuth(OAuth{
+			Issuer: o.Issuer, AuthorizationEndpoint: o.AuthorizationEndpoint, TokenEndpoint: o.TokenEndpoint,
+			ClientID: cmp.Or(o.ClientID, o.CamelID), ClientSecret: cmp.Or(o.ClientSecret, o.CamelSecret),
 			AuthMethod: o.AuthMethod, Scopes: o.Scopes, PKCE: o.PKCE,
-		}
+		})
 	}
 	if s.Command != "" && !filepath.IsAbs(s.Dir) {
 		s.Dir = filepath.Join(dir, s.Dir)
@@ -116,29 +114,4 @@ func checkTransport(typed string, s Spec) error {
 		return nil
 	}
 	return fmt.Errorf("the type %q does not fit: a command is stdio, and a url is http", text.Clip(typed, 40))
-}
-
-var variable = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
-
-// Expander puts environment variables into text, and remembers the first that is not set.
-type Expander struct{ Err error }
-
-// Expand replaces ${NAME}, ${env:NAME} and ${NAME:-default}.
-func (x *Expander) Expand(s string) string {
-	return variable.ReplaceAllStringFunc(s, func(reference string) string {
-		parts := variable.FindStringSubmatch(reference)
-		value, set := os.LookupEnv(parts[1])
-		if !set && parts[2] == "" && x.Err == nil {
-			x.Err = fmt.Errorf("${%s} is not a variable in this program's environment; set one and name it, or write the value", text.Clip(parts[1], 100))
-		}
-		return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
-	})
-}
-
-func (x *Expander) expandAll(values map[string]Scalar) map[string]string {
-	expanded := map[string]string{}
-	for name, value := range values {
-		expanded[name] = x.Expand(string(value))
-	}
-	return expanded
 }
