@@ -29,7 +29,7 @@ func (s *Store) Client(ctx context.Context, id string) (client.Client, error) {
 // Clients implements client.Store.
 func (s *Store) Clients(ctx context.Context, search string, page paging.Request) (paging.Page[client.Client], error) {
 	var w where
-	w.add(`LOWER(id || ' ' || folded_name || ' ' || redirects) LIKE ? ESCAPE '\'`, containing(search))
+	w.add(`LOWER(id || ' ' || redirects) || ' ' || folded_name LIKE ? ESCAPE '\'`, containing(search))
 	return list(s.read(ctx), clientColumns, selectClient, w, "position", page, func(c client.Client) string { return c.Position })
 }
 

@@ -32,7 +32,7 @@ func (t *tx) insertCredential(c people.Credential, hash []byte, grantID string) 
 // CreateCredential implements people.Store.
 func (s *Store) CreateCredential(ctx context.Context, c people.Credential, hash []byte, actor string) error {
 	return s.do(ctx, func(t *tx) error {
-		if _, err := t.activePerson(c.Owner.ID); err != nil {
+		if err := t.requireActor(people.Actor{Person: c.Owner}); err != nil {
 			return err
 		}
 		if !t.insertCredential(c, hash, "") {

@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"os"
+	"strings"
 
 	"switchboard/internal/doctor"
+	"switchboard/internal/fault"
 )
 
 type doctorCommand struct {
@@ -17,6 +19,9 @@ func (c *doctorCommand) Run(ctx context.Context) (err error) {
 	if c.KeyStdin {
 		if c.Key, err = stdinLine(ctx); err != nil {
 			return err
+		}
+		if strings.TrimSpace(c.Key) == "" { // or the checks that need it would be skipped
+			return fault.Field("--key-stdin", "the line is blank")
 		}
 	}
 	return doctor.Run(ctx, os.Stdout, c.URL, c.Key)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -45,7 +46,10 @@ func readLine(ctx context.Context, lines *bufio.Scanner) (string, error) {
 		if !lines.Scan() {
 			return "", errors.Join(fault.New(fault.Invalid, "standard input is empty, or lacks a line"), lines.Err())
 		}
-		return lines.Text(), nil
+		if !utf8.Valid(lines.Bytes()) {
+			return "", fault.New(fault.Invalid, "standard input is not UTF-8 text; save it as UTF-8")
+		}
+		return strings.TrimPrefix(lines.Text(), "\ufeff"), nil // each of several files that were joined may have one
 	})
 }
 

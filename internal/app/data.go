@@ -17,8 +17,9 @@ import (
 const databaseFile = "switchboard.db"
 
 // Data says where the server's state is. The admin commands need only this.
+// A path with no default tag would read an empty value as the working folder.
 type Data struct {
-	DataDir     string `type:"path" placeholder:"DIR" help:"Folder of the database and the master key. Default: switchboard in the user's config folder."`
+	DataDir     string `type:"path" default:"" placeholder:"DIR" help:"Folder of the database and the master key. Default: switchboard in the user's config folder."`
 	DatabaseURL string `name:"database-url" placeholder:"URL" help:"A postgres:// URL, in place of the folder's database. Any number of servers can share it."`
 	SecretKey   string `placeholder:"KEY" help:"The master key, in place of the folder's: 32 bytes in base64. Other users of this machine can see an argument, so prefer the variable."`
 }

@@ -118,7 +118,9 @@ func TestAPIReadsInputAsItIsSavedAndDropsNoFilter(t *testing.T) {
 	w := newWorld(t)
 	w.owner.API(http.MethodPost, "/queues/ci/todos", "\ufeff{\"title\":\"x\"}\r\n").Want(http.StatusCreated)
 	w.owner.API(http.MethodPost, "/queues/ci/todos", "{\"title\":\"x\",\"payload\":\"caf\xe9\"}").Want(http.StatusBadRequest, "not UTF-8")
-	Contains(t, w.agent().Try("push_todo", "\"queue\":\"ci\",\"title\":\"x\",\"payload\":\"caf\xe9\"").Error, "not UTF-8")
+	w.agent().Post("push_todo", "\"queue\":\"ci\",\"title\":\"x\",\"dedup_key\":\"caf\xe9\"").Want(http.StatusBadRequest, "not UTF-8")
+	Contains(t, Run(t, "caf\xe9\n", "doctor", w.endpoint.URL, "--key-stdin").Stderr, "not UTF-8")
+	Contains(t, Run(t, " \n", "doctor", w.endpoint.URL, "--key-stdin").Stderr, "is blank")
 	Contains(t, Run(t, "", "todo", "push", "ci", "x", "--payload", "caf\xe9").Stderr, "argument 6 is not UTF-8")
 	w.owner.API(http.MethodGet, "/todos?queue=%zz", "").Want(http.StatusBadRequest, "not well encoded")
 	for _, list := range []string{"/endpoints?q=", "/audit?endpoint="} {

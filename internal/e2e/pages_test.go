@@ -118,3 +118,14 @@ func TestPageOfARefusedFormLinksToItselfAndNotToWhereThatWasPosted(t *testing.T)
 		Equal(t, "links to "+c.act, refused.Find(`a[href*="/`+c.act+`"]`).Length(), 0)
 	}
 }
+
+func TestTemplatesToolCanBeUntickedWhileItsUpstreamIsDown(t *testing.T) {
+	w := newRelayWorld(t, Modern)
+	w.admin.template(`"tools":["fake_echo","fake_write"],"people":["*"]`)
+	w.fake.stop()
+	const answers = "/ui/vend/tools?name=team&ttl=1h&people=*&upstreams=fake&tools=fake_echo&tools=fake_write&template="
+	for step, want := range map[string][]int{"edit": {2, 0}, "new": {0, 2}} {
+		page := w.admin.Open(answers + step).Want(http.StatusOK)
+		Equal(t, "ticked and hidden tools in "+step, []int{page.Find("[name=tools][checked]").Length(), page.Find("[name=tools][type=hidden]").Length()}, want)
+	}
+}

@@ -121,6 +121,8 @@ func (b *Body) JSON() ([]byte, error) {
 	body, err := b.Bytes()
 	switch depth, values := text.Shape(body); {
 	case err != nil:
+	case !text.IsUnicode(body): // a JSON parser would replace the odd bytes, and say nothing
+		err = fault.New(fault.Invalid, "the request is not UTF-8 text")
 	case depth > maxDepth:
 		err = fault.New(fault.Invalid, "the request is nested more than %d deep", maxDepth)
 	case values > maxValues:

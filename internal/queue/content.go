@@ -60,7 +60,7 @@ func (t *Todo) Content(part Part) *Content {
 // FromJSON reads content that came as a JSON value. A string is kept as its text.
 func FromJSON(part Part, raw json.RawMessage) (Content, error) {
 	var s string
-	if len(raw) == 0 || (utf8.Valid(raw) && json.Unmarshal(raw, &s) == nil) { // null too
+	if len(raw) == 0 || json.Unmarshal(raw, &s) == nil { // null too
 		return newContent(part, []byte(s), false, MaxContent)
 	}
 	var compact bytes.Buffer
