@@ -84,16 +84,18 @@ type program struct {
 }
 
 // start runs a script with none of our environment, so no proxy setting leads it off loopback.
-// Node denies it child processes, and so a browser, and any write outside a temporary folder.
+// Node denies it child processes, and so a browser, and any write outside a temporary folder and its own cache.
 func start(t *testing.T, script string, args ...string) *program {
 	t.Helper()
 	p := &program{t: t, dir: e2e.Must(filepath.EvalSymlinks(t.TempDir()))(t), lines: make(chan *string)}
-	flags := []string{"--permission", "--allow-fs-read=*", "--allow-fs-write=" + p.dir}
+	compiled := e2e.Must(filepath.Abs("node_modules/.compiled"))(t) // most of these programs' time goes to loading
+	e2e.Check(t, os.MkdirAll(compiled, 0o700))
+	flags := []string{"--permission", "--allow-fs-read=*", "--allow-fs-write=" + p.dir, "--allow-fs-write=" + compiled}
 	if e2e.Must(nodeMajor())(t) >= 25 { // which denies the network too
 		flags = append(flags, "--allow-net")
 	}
 	cmd := exec.CommandContext(t.Context(), "node", slices.Concat(flags, []string{e2e.Must(filepath.Abs(script))(t)}, args)...)
-	cmd.Dir, cmd.Env = p.dir, []string{"HOME=" + p.dir, "TMPDIR=" + p.dir}
+	cmd.Dir, cmd.Env = p.dir, []string{"HOME=" + p.dir, "TMPDIR=" + p.dir, "NODE_COMPILE_CACHE=" + compiled}
 	p.stdin = e2e.Must(cmd.StdinPipe())(t)
 	outputs := []io.Reader{e2e.Must(cmd.StdoutPipe())(t), e2e.Must(cmd.StderrPipe())(t)}
 	e2e.Check(t, cmd.Start())
