@@ -24,6 +24,15 @@ type tab struct {
 	ctx context.Context
 }
 
+// lighter spares Chromium the processes and services that no test needs, which are nearly half of its work.
+var lighter = []chromedp.ExecAllocatorOption{
+	chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"+
+		"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument,OptimizationHints,OptimizationGuideModelExecution,MediaRouter,"+
+		"AutofillServerCommunication,SegmentationPlatform,PaintHolding"),
+	chromedp.Flag("enable-features", "NetworkServiceInProcess2"), chromedp.Flag("in-process-gpu", true),
+	chromedp.Flag("disable-software-rasterizer", true), chromedp.Flag("incognito", true),
+}
+
 // newTab starts Chromium. The test fails if a page throws, or trips its own content policy.
 func newTab(t *testing.T) tab {
 	t.Helper()
@@ -31,10 +40,8 @@ func newTab(t *testing.T) tab {
 	t.Parallel()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 800), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		// Even with no window it would start renderers for its toolbar, and a spare one.
-		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"+
-			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
+	options = append(options, lighter...)
 	ctx, cancelTimeout := context.WithTimeout(context.Background(), 20*patience)
 	ctx, cancelBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, cancelTab := chromedp.NewContext(ctx)
