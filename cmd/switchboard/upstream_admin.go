@@ -82,9 +82,9 @@ func (*setUpstreamCommand) Help() string {
 func (c *setUpstreamCommand) Run(ctx context.Context) (err error) {
 	var x upstream.Expander
 	for i, header := range c.Header {
-		c.Header[i] = x.ExpandHidden(header)
+		c.Header[i] = x.ExpandHidden("--header", header)
 	}
-	spec := upstream.Spec{URL: x.Expand(c.ServerURL), Methods: c.Method, OAuth: x.ExpandOAuth(upstream.OAuth{
+	spec := upstream.Spec{URL: x.ExpandHidden("url", c.ServerURL), Methods: c.Method, OAuth: x.ExpandOAuth(upstream.OAuth{
 		Issuer: c.Issuer, AuthorizationEndpoint: c.AuthorizationEndpoint, TokenEndpoint: c.TokenEndpoint, ClientID: c.ClientID,
 		ClientSecret: c.ClientSecret, AuthMethod: c.TokenEndpointAuthMethod, Scopes: c.Scope, PKCE: c.PKCE,
 	})}

@@ -85,7 +85,7 @@ func parseEntry(raw json.RawMessage, dir string) (s Spec, enabled bool, err erro
 	}
 	var x Expander
 	s = Spec{
-		URL: x.Expand(address), Headers: x.expandAll(e.Headers), Token: e.Token, Methods: e.Methods,
+		URL: x.ExpandHidden("url", address), Headers: x.expandAll(e.Headers), Token: e.Token, Methods: e.Methods,
 		Command: x.Expand(e.Command), Env: x.expandAll(e.Env), Dir: x.Expand(e.Cwd),
 	}
 	for _, arg := range e.Args {

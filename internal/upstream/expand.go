@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -12,8 +11,9 @@ import (
 )
 
 var (
-	variable     = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
-	bareVariable = regexp.MustCompile(`(^|[\s:])\$[A-Z_][A-Z0-9_]*\s*$`)
+	variable = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
+	// anyVariable adds $NAME as a word of its own, with what comes before it.
+	anyVariable = regexp.MustCompile(variable.String() + `|(?:^|[\s:=])\$[A-Z][A-Z0-9_]+\b`)
 )
 
 // Expander puts environment variables into text, and remembers the first that is not set.
@@ -31,18 +31,30 @@ func (x *Expander) Expand(s string) string {
 	})
 }
 
-// ExpandHidden is Expand for a value that is never shown again, so that nobody would see a $NAME that was left in it.
-func (x *Expander) ExpandHidden(s string) string {
-	if bareVariable.MatchString(s) && x.Err == nil {
-		x.Err = errors.New("a value ends in a variable without braces; write it as ${NAME}")
-	}
-	return x.Expand(s)
+// ExpandHidden is Expand for a value that is never shown again, where nobody would see a $NAME that
+// was left in it. So it replaces that too. Its error names the field only, since the rest may be a secret.
+func (x *Expander) ExpandHidden(field, s string) string {
+	return anyVariable.ReplaceAllStringFunc(s, func(reference string) string {
+		if strings.HasSuffix(reference, "}") {
+			return x.Expand(reference)
+		}
+		before, name, _ := strings.Cut(reference, "$")
+		if value, set := os.LookupEnv(name); set {
+			return before + value
+		} else if strings.HasSuffix(strings.TrimSpace(s), "$"+name) && x.Err == nil {
+			x.Err = fmt.Errorf("%s: it ends in a variable that is not set; set that or, if the $ is a part of the value, put the value in a variable", text.Clip(field, 100))
+		}
+		return reference
+	})
 }
 
 // ExpandOAuth expands a provider's addresses and our client there.
 func (x *Expander) ExpandOAuth(o OAuth) *OAuth {
-	for _, value := range []*string{&o.Issuer, &o.AuthorizationEndpoint, &o.TokenEndpoint, &o.ClientID, &o.ClientSecret} {
-		*value = x.ExpandHidden(*value)
+	for field, value := range map[string]*string{
+		"issuer": &o.Issuer, "authorization_endpoint": &o.AuthorizationEndpoint, "token_endpoint": &o.TokenEndpoint,
+		"client_id": &o.ClientID, "client_secret": &o.ClientSecret,
+	} {
+		*value = x.ExpandHidden(field, *value)
 	}
 	return &o
 }
@@ -50,7 +62,7 @@ func (x *Expander) ExpandOAuth(o OAuth) *OAuth {
 func (x *Expander) expandAll(values map[string]Scalar) map[string]string {
 	expanded := map[string]string{}
 	for name, value := range values {
-		expanded[name] = x.ExpandHidden(string(value))
+		expanded[name] = x.ExpandHidden(name, string(value))
 	}
 	return expanded
 }

@@ -50,7 +50,7 @@ func TestFileLoadsTheSameHoweverItIsWritten(t *testing.T) {
 		"Claude Desktop": edit(`"mcpServers"`, `"globalShortcut": "", "preferences": {"a": [1]}, "mcpServers"`, `"my-files"`, `" My Files "`, `"3000"`, `3000`),
 		"Claude Code":    edit(`"url"`, `"type": "http", "url"`, "${SEARCH_KEY}", "${SEARCH_KEY:-none}", `"npx"`, `"${UNSET_RUNNER:-npx}"`),
 		"VS Code":        edit(`"mcpServers"`, `"inputs": [], "servers"`, `"command"`, `"type": "stdio", "command"`, "${", "${env:"),
-		"Gemini":         edit(`"url"`, `"timeout": 5000, "trust": false, "httpUrl"`),
+		"Gemini":         edit(`"url"`, `"timeout": 5000, "trust": false, "httpUrl"`, "${SEARCH_KEY}", "$SEARCH_KEY"),
 		"Windsurf":       edit(`"url": "`, `"serverUrl": " `, "Authorization", "authorization"),
 		"Cline":          edit(`"url"`, `"type": "streamableHttp", "autoApprove": [], "disabled": false, "url"`, `"search"`, `"off": {"odd": 1, "disabled": true}, "search"`),
 	} {
@@ -61,14 +61,31 @@ func TestFileLoadsTheSameHoweverItIsWritten(t *testing.T) {
 	}
 }
 
+func TestVariableWithoutBracesExpandsOnlyAsAWordOfItsOwn(t *testing.T) {
+	t.Setenv("TOOLS", "/bin:${TOOLS}")
+	for given, want := range map[string]string{
+		"/venv:$TOOLS": "/venv:/bin:${TOOLS}", "$TOOLS:/venv": "/bin:${TOOLS}:/venv", "a=$TOOLS $TOOLS": "a=/bin:${TOOLS} /bin:${TOOLS}",
+		"pa$TOOLS": "pa$TOOLS", "$TOOLSy": "$TOOLSy", "$2a$10$X": "$2a$10$X", "$ORIGIN_UNSET/lib": "$ORIGIN_UNSET/lib",
+	} {
+		got, err := load(t, t.TempDir(), `{"mcpServers": {"a": {"command": "sh", "args": ["$TOOLS"], "env": {"X": "`+given+`"}}}}`)
+		if err != nil || got["a"].Env["X"] != want || got["a"].Args[0] != "$TOOLS" {
+			t.Errorf("%s gave %+v, %v", given, got, err)
+		}
+	}
+}
+
 func TestBadFileNamesTheEntryAndTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"a": {"url": "https://a.example", "headers": {"X": "${UNSET_KEY}"}}}`:   `entry "a": ${UNSET_KEY} is not a variable`,
-		`{"a": {"url": "https://a.example", "headers": {"X": "${input:token}"}}}`: `entry "a": ${input:token} is not a variable`,
-		`{"a": {"type": "sse", "url": "https://a.example/sse"}}`:                  `entry "a": the transport sse is not supported`,
-		`{"a": {"type": "http", "command": "x"}}`:                                 `entry "a": the type "http" does not fit`,
-		`{"a": {"command": "x", "url": "https://a.example"}}`:                     `entry "a": command: a local server takes only`,
-		`{"a": {"url": "https://a.example", "httpUrl": "https://b.example"}}`:     `entry "a": it has more than one URL`,
+		`{"a": {"url": "https://a.example", "headers": {"X": "${UNSET_KEY}"}}}`:     `entry "a": ${UNSET_KEY} is not a variable`,
+		`{"a": {"url": "https://a.example", "headers": {"X": "${input:token}"}}}`:   `entry "a": ${input:token} is not a variable`,
+		`{"a": {"url": "https://a.example", "headers": {"X": "hunter2 $UNSET"}}}`:   `entry "a": X: it ends in a variable that is not set`,
+		`{"a": {"url": "https://a.example?key=$UNSET"}}`:                            `entry "a": url: it ends in a variable that is not set`,
+		`{"a": {"url": "https://a.example", "oauth": {"client_secret": "$UNSET"}}}`: `entry "a": client_secret: it ends in a variable`,
+		`{"a": {"command": "x", "env": {"KEY": "$UNSET "}}}`:                        `entry "a": KEY: it ends in a variable`,
+		`{"a": {"type": "sse", "url": "https://a.example/sse"}}`:                    `entry "a": the transport sse is not supported`,
+		`{"a": {"type": "http", "command": "x"}}`:                                   `entry "a": the type "http" does not fit`,
+		`{"a": {"command": "x", "url": "https://a.example"}}`:                       `entry "a": command: a local server takes only`,
+		`{"a": {"url": "https://a.example", "httpUrl": "https://b.example"}}`:       `entry "a": it has more than one URL`,
 		`{"a": {}}`: `entry "a": it needs a command or a url`,
 		`{"a": {"command": "x", "disabledTools": ["rm"]}}`:    `entry "a": unknown field "disabledTools"`,
 		`{"a": {"command": "x", "args": "-y pkg"}}`:           `entry "a": args cannot be a JSON string`,

@@ -60,8 +60,10 @@ var (
 	secretName = regexp.MustCompile(`(?i)(secret|password)([^a-z]|$)|(token|key|authorization)$|(^|[^a-z])(auth|pass|passwd|pwd|pat|cookie|credentials?|signature|sig)$`)
 	// assignment finds a name and a value inside other text: in JSON, a header line, a query or NAME=value.
 	assignment = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']?(?:` + schemes + `)?([^\s"',;&{]+)`)
-	authScheme = regexp.MustCompile(`^` + schemes)
-	urlSecret  = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@|/(\w{24,}=*)(?:[/?]|$)`)
+	// authorization finds the key behind a scheme of any name.
+	authorization = regexp.MustCompile(`(?i)authorization["']?\s*[:=]\s*["']?[\w-]+ +([^\s"',;]+)`)
+	authScheme    = regexp.MustCompile(`^` + schemes)
+	urlSecret     = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@|/(\w{24,}=*)(?:[/?]|$)`)
 )
 
 // Secrets returns the values in the spec that are named like credentials, and the passwords and
@@ -87,6 +89,9 @@ func (s Spec) Secrets() (secrets []string) {
 				add(rest[found[4]:found[5]])
 			}
 			rest = rest[found[3]:] // the value may hold another
+		}
+		for _, found := range authorization.FindAllStringSubmatch(value, -1) {
+			add(found[1])
 		}
 		if strings.Contains(value, "://") {
 			for _, found := range urlSecret.FindAllStringSubmatch(value, -1) {
