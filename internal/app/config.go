@@ -48,13 +48,13 @@ type Config struct {
 	TrustIssuer   []string `placeholder:"URL" help:"Issuers whose JWTs the operator API takes, for the subjects that an admin has linked."`
 	TrustAudience string   `placeholder:"AUD" help:"The audience that those JWTs must have. Default: the base URL and /api."`
 
-	Upstreams       string        `type:"path" placeholder:"FILE" help:"MCP servers to vend the tools of, in the mcpServers JSON that clients keep."`
+	Upstreams       string        `type:"path" default:"" placeholder:"FILE" help:"MCP servers to vend the tools of, in the mcpServers JSON that clients keep."`
 	UpstreamTimeout text.Duration `default:"2m" help:"How long a relayed call may go without an answer or progress."`
 	UpstreamIdle    text.Duration `default:"10m" help:"How long an unused upstream session or process is kept."`
 	MaxProcesses    uint16        `default:"32" help:"The most stdio servers that run at once."`
 
 	AllowPrivate   []string `placeholder:"HOST:PORT" help:"Destinations that the server may fetch from although their address is not public."`
-	CAFile         string   `name:"ca-file" type:"path" placeholder:"FILE" help:"Certificates in PEM to trust when fetching, beside the system's."`
+	CAFile         string   `name:"ca-file" type:"path" default:"" placeholder:"FILE" help:"Certificates in PEM to trust when fetching, beside the system's."`
 	AllowOrigins   []string `placeholder:"ORIGIN" help:"Web origins that may call a mount, beside our own and loopback."`
 	TrustedProxies []string `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
 

@@ -20,8 +20,8 @@ import (
 
 // TLS is the flags with which the server speaks https itself.
 type TLS struct {
-	TLSCert       string `name:"tls-cert" type:"path" placeholder:"FILE" help:"A certificate chain in PEM. It is read again when it changes."`
-	TLSKey        string `name:"tls-key" type:"path" placeholder:"FILE" help:"Its private key."`
+	TLSCert       string `name:"tls-cert" type:"path" default:"" placeholder:"FILE" help:"A certificate chain in PEM. It is read again when it changes."`
+	TLSKey        string `name:"tls-key" type:"path" default:"" placeholder:"FILE" help:"Its private key."`
 	ACME          bool   `name:"acme" help:"Get a certificate for the base URL's host, and accept the authority's terms. It must reach this server on port 443."`
 	ACMEDirectory string `name:"acme-directory" placeholder:"URL" default:"https://acme-v02.api.letsencrypt.org/directory" help:"The authority. Default: Let's Encrypt."`
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,4 +93,12 @@ func TestCopyToTakesOnlyAStoppedServerAndAnEmptyTarget(t *testing.T) {
 	w.Database = url
 	w.Restart()
 	Equal(t, "the first todo", w.agent().Call("claim_next", "").Todo.Title, "0")
+}
+
+// A compose file often lists a variable with no value.
+func TestEmptyPathSettingIsNoneAndNotTheWorkingFolder(t *testing.T) {
+	for _, name := range []string{"UPSTREAMS", "CA_FILE", "TLS_CERT", "TLS_KEY", "PIN_CLIENT_DOCUMENT"} {
+		t.Setenv("SWITCHBOARD_"+name, "")
+	}
+	StartBinary(t).Get("/healthz").Want(http.StatusOK)
 }
