@@ -151,7 +151,10 @@ func TestUpstreamsFormsUndoNoChangeThatTheyDidNotShow(t *testing.T) {
 	w.admin.setPolicy("fake", "", `{"people":["*"]}`).Want(http.StatusOK)
 	stale := w.admin.Open("/ui/upstreams/fake")
 	w.admin.setPolicy("fake", "", `{"people":["admin@example.com"]}`).Want(http.StatusOK)
-	w.admin.Submit(stale, "/upstreams/fake", "url", w.fake.spec().URL).Want(http.StatusConflict, "look at it again")
+	// The form that comes back has what was typed, and so hides what is stored.
+	retyped := w.admin.Submit(stale, "/upstreams/fake", "url", w.fake.spec().URL).Want(http.StatusConflict, "look at it again", "open it as it is now")
+	w.admin.Submit(retyped, "/upstreams/fake", "url", w.fake.spec().URL).Want(http.StatusConflict, "look at it again")
+	Lacks(t, stale.Body, "open it as it is now")
 	refused := w.admin.Submit(stale, "/policy", "people", "*", "max_lifetime", "1h").Want(http.StatusConflict, "look at it again")
 	w.owner.API(http.MethodGet, "/upstreams", "").Want(http.StatusOK, `"items":[]`)
 	w.admin.Submit(refused, "/policy", "people", "*", "max_lifetime", "1h").Want(http.StatusOK, "saved")
