@@ -54,7 +54,7 @@ func (m *Mount) queueTools() map[string]tool {
 }
 
 func (m *Mount) listTodos(ctx context.Context, v *visit, in listArgs) (listResult, error) {
-	req, err := paging.Parse(in.Cursor, in.Limit)
+	req, err := paging.Parse(in.Cursor, int(in.Limit))
 	if err != nil {
 		return listResult{}, err
 	}
@@ -80,21 +80,21 @@ func (m *Mount) getPayload(ctx context.Context, v *visit, in payloadArgs) (partR
 	if t.Content(part).JSON {
 		out.Format = "json"
 	}
-	out.Text, err = m.Queue.ReadPart(ctx, v.caller(), t, part, in.Offset)
-	if next := in.Offset + len(out.Text); next < out.TotalBytes {
+	out.Text, err = m.Queue.ReadPart(ctx, v.caller(), t, part, int(in.Offset))
+	if next := int(in.Offset) + len(out.Text); next < out.TotalBytes {
 		out.NextOffset = next
 	}
 	return out, err
 }
 
 func (m *Mount) claim(ctx context.Context, v *visit, in claimArgs) (claimResult, error) {
-	return claimed(m.Queue.Claim(ctx, v.caller(), in.ID, in.LeaseTTL))
+	return claimed(m.Queue.Claim(ctx, v.caller(), in.ID, int(in.LeaseTTL)))
 }
 
 func (m *Mount) claimNext(ctx context.Context, v *visit, in claimNextArgs) (claimResult, error) {
 	ctx, done := m.Door.Work.Calls.Cancellable(ctx, v.call)
 	defer done()
-	return claimed(m.Queue.ClaimNext(ctx, v.caller(), in.Queue, in.LeaseTTL, in.Wait))
+	return claimed(m.Queue.ClaimNext(ctx, v.caller(), in.Queue, int(in.LeaseTTL), int(in.Wait)))
 }
 
 func claimed(c queue.Claim, err error) (claimResult, error) {
@@ -105,7 +105,7 @@ func claimed(c queue.Claim, err error) (claimResult, error) {
 }
 
 func (m *Mount) heartbeat(ctx context.Context, v *visit, in heartbeatArgs) (todoResult, error) {
-	return changed(m.Queue.Heartbeat(ctx, v.caller(), in.lease(), in.LeaseTTL))
+	return changed(m.Queue.Heartbeat(ctx, v.caller(), in.lease(), int(in.LeaseTTL)))
 }
 
 func (m *Mount) release(ctx context.Context, v *visit, in leaseArgs) (todoResult, error) {

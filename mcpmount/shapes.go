@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"switchboard/internal/queue"
+	"switchboard/internal/text"
 	"switchboard/internal/upstream"
 )
 
@@ -22,20 +23,20 @@ type leaseArgs struct {
 func (a leaseArgs) lease() queue.Lease { return queue.Lease{TodoID: a.ID, Token: a.LeaseToken} }
 
 type ttlArg struct {
-	LeaseTTL int `json:"lease_ttl_seconds,omitempty" jsonschema:"How long the lease lasts from now. Default 300, at most 86400."`
+	LeaseTTL text.Whole `json:"lease_ttl_seconds,omitempty" jsonschema:"How long the lease lasts from now. Default 300, at most 86400."`
 }
 
 type listArgs struct {
-	Queue  string `json:"queue,omitempty" jsonschema:"Only this queue. Default: all of this endpoint's."`
-	State  string `json:"state,omitempty" jsonschema:"Only this state: pending, waiting, claimed, done, failed or canceled."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"Todos in the page. Default 25, at most 100."`
-	Cursor string `json:"cursor,omitempty" jsonschema:"The next_cursor of the page before."`
+	Queue  string     `json:"queue,omitempty" jsonschema:"Only this queue. Default: all of this endpoint's."`
+	State  string     `json:"state,omitempty" jsonschema:"Only this state: pending, waiting, claimed, done, failed or canceled."`
+	Limit  text.Whole `json:"limit,omitempty" jsonschema:"Todos in the page. Default 25, at most 100."`
+	Cursor string     `json:"cursor,omitempty" jsonschema:"The next_cursor of the page before."`
 }
 
 type payloadArgs struct {
 	idArg
-	Offset int    `json:"offset,omitempty" jsonschema:"The byte to start at: 0, then the next_offset of the part before."`
-	Of     string `json:"of,omitempty" jsonschema:"What to read: payload (the default) or result."`
+	Offset text.Whole `json:"offset,omitempty" jsonschema:"The byte to start at: 0, then the next_offset of the part before."`
+	Of     string     `json:"of,omitempty" jsonschema:"What to read: payload (the default) or result."`
 	// Models send it, having learnt that a claimed todo needs it.
 	LeaseToken string `json:"lease_token,omitempty" jsonschema:"Not needed here."`
 }
@@ -48,7 +49,7 @@ type claimArgs struct {
 type claimNextArgs struct {
 	Queue string `json:"queue,omitempty" jsonschema:"Only this queue. Default: all of this endpoint's."`
 	ttlArg
-	Wait int `json:"wait_seconds,omitempty" jsonschema:"How long to wait if nothing is ready. Default 0, at most 300; 25 is within every client's timeout."`
+	Wait text.Whole `json:"wait_seconds,omitempty" jsonschema:"How long to wait if nothing is ready. Default 0, at most 300; 25 is within every client's timeout."`
 }
 
 type heartbeatArgs struct {

@@ -175,6 +175,8 @@ func TestBadToolArgumentsNameTheFieldAndChangeNothing(t *testing.T) {
 		{"push_todo", `"queue":"ci","title":"t","payload":"` + strings.Repeat("x", 4<<20+1) + `"`, "invalid_argument: payload: has 4194305 bytes"},
 		{"claim_next", `"lease_ttl_seconds":86401`, "invalid_argument: lease_ttl_seconds: must be from 1 to 86400"},
 		{"claim_next", `"lease_ttl_seconds":"60"`, "invalid_argument: lease_ttl_seconds: must be a whole number"},
+		{"claim_next", `"lease_ttl_seconds":0.5`, "invalid_argument: lease_ttl_seconds: must be a whole number"},
+		{"claim_next", `"lease_ttl_seconds":1e300`, "invalid_argument: lease_ttl_seconds: must be"},
 		{"claim_next", `"wait_seconds":-1`, "invalid_argument: wait_seconds"},
 		{"claim_next", `"queue":"private"`, "not_found: "},
 		{"claim", `"id":"` + outside + `"`, "not_found: no such todo"},
@@ -188,4 +190,16 @@ func TestBadToolArgumentsNameTheFieldAndChangeNothing(t *testing.T) {
 		Contains(t, "^"+w.agent().Try(c.tool, c.args).Error, "^"+c.want)
 	}
 	Equal(t, "todos untouched", w.Count(`SELECT COUNT(*) FROM todos WHERE state = 'pending'`), 1)
+}
+
+// JSON Schema counts 25.0 as an integer, and a client that keeps its numbers as floats sends it.
+func TestWholeNumberMayHaveAPointOrAnExponent(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		id := w.agent().Call("push_todo", `"queue":"ci","title":"t","payload":"abcdef"`).ID
+		Contains(t, w.agent().Post("get_payload", `"id":"`+id+`","offset":2.0`).Body, `"text":"cdef"`)
+		w.agent().Call("list_todos", `"limit":1e1`)
+		w.agent().Call("claim_next", `"wait_seconds":25.0,"lease_ttl_seconds":6.0E1`)
+		time.Sleep(61 * time.Second)
+		Equal(t, "the state after a minute", string(w.owner.Todo(id).State), "pending")
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
 	"reflect"
 	"strings"
 
@@ -47,6 +48,19 @@ func Shape(value []byte) (deepest, values int) {
 		}
 	}
 	return deepest, values
+}
+
+// Whole is an integer as JSON Schema has it, which may be written as 25.0 or 2.5e1.
+type Whole int
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (w *Whole) UnmarshalJSON(data []byte) error {
+	var n float64
+	if json.Unmarshal(data, &n) != nil || n != math.Trunc(n) || math.Abs(n) > 1<<53 {
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[Whole]()}
+	}
+	*w = Whole(n)
+	return nil
 }
 
 // DecodeArguments reads a tool's arguments, and refuses one that is not among the names: a
