@@ -88,7 +88,8 @@ func (s *Store) BlockClient(ctx context.Context, by people.Actor, id string, blo
 			for _, g := range all(t, grantColumns, selectGrant+`WHERE g.client_id = $1`, id) {
 				t.deleteGrant(g, audit.GrantEnded, by.String(), "its client was blocked")
 			}
+			return nil
 		}
-		return nil
+		return t.requireActor(by)
 	})
 }

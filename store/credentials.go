@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"switchboard/internal/audit"
@@ -30,9 +31,9 @@ func (t *tx) insertCredential(c people.Credential, hash []byte, grantID string) 
 }
 
 // CreateCredential implements people.Store.
-func (s *Store) CreateCredential(ctx context.Context, c people.Credential, hash []byte, actor string) error {
+func (s *Store) CreateCredential(ctx context.Context, by people.Actor, c people.Credential, hash []byte) error {
 	return s.do(ctx, func(t *tx) error {
-		if err := t.requireActor(people.Actor{Person: c.Owner}); err != nil {
+		if err := cmp.Or(t.requireActor(by), t.requireActor(people.Actor{Person: c.Owner})); err != nil {
 			return err
 		}
 		if !t.insertCredential(c, hash, "") {
@@ -42,7 +43,7 @@ func (s *Store) CreateCredential(ctx context.Context, c people.Credential, hash 
 		if c.Issuer != "" {
 			detail += " of " + c.Issuer
 		}
-		t.audit(audit.Entry{Kind: audit.CredentialCreated, PersonID: c.Owner.ID, Actor: actor, Detail: detail + " with " + spaced(c.Scopes)})
+		t.audit(audit.Entry{Kind: audit.CredentialCreated, PersonID: c.Owner.ID, Actor: by.String(), Detail: detail + " with " + spaced(c.Scopes)})
 		return nil
 	})
 }

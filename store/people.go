@@ -30,8 +30,11 @@ func (t *tx) activePerson(id string) (people.Person, error) {
 }
 
 // requireActor is that check for whoever acts: their account, their role and their credential
-// must be as they were when the request was let in.
+// must be as they were when the request was let in. The shell has none of these.
 func (t *tx) requireActor(by people.Actor) error {
+	if by.Person.ID == "" && by.Via == audit.ByShell {
+		return nil
+	}
 	if now, err := t.activePerson(by.Person.ID); err != nil {
 		return err
 	} else if by.Person.Admin && !now.Admin {

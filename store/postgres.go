@@ -201,10 +201,13 @@ func (t *tx) lock(table, id string) {
 	}
 }
 
-// lockReady returns the queue's first ready todo, unless concurrent acts have it: then it is the next that none has.
-func (t *tx) lockReady(personID, queue, first string) (string, bool) {
+// lockReady returns the queue's first ready todo, unless concurrent acts have it: then it is the next
+// that none has or, with wait, the first that they leave ready.
+func (t *tx) lockReady(personID, queue, first string, wait bool) (string, bool) {
 	if !t.concurrent {
 		return first, true
+	} else if wait {
+		return scalar[string](t, readyIDs+`LIMIT 1 FOR NO KEY UPDATE`, personID, queue)
 	}
 	return scalar[string](t, readyIDs+`LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED`, personID, queue)
 }

@@ -14,7 +14,7 @@ func TestOnlyALackThatBearsOnASendersTodosHasThemSorted(t *testing.T) {
 	task, other := f.newTodo(""), f.newTodo("")
 	task.PushedBy, task.ContextID, other.Queue = sender.Name, "c", "other"
 	for _, todo := range []queue.Todo{task, other} {
-		_, err := f.PushTodo(t.Context(), queue.AsPerson(f.by.Person), todo)
+		_, err := f.PushTodo(t.Context(), queue.AsPerson(f.by), todo)
 		check(t, err)
 	}
 	for _, name := range []string{"empty", "other", "ci"} {

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"switchboard/authz/client"
+	"switchboard/internal/audit"
 	"switchboard/internal/e2e/programs"
 	"switchboard/internal/live"
 	"switchboard/internal/people"
@@ -206,4 +207,49 @@ func TestWhatStrangersStoreIsCapped(t *testing.T) {
 	if trips, throttles := f.count(`SELECT COUNT(*) FROM trips`), f.count(`SELECT COUNT(*) FROM sign_in_attempts`); trips != 20000 || throttles != 20001 {
 		t.Fatalf("kept %d and %d", trips, throttles)
 	}
+}
+
+func TestPruningSparesAnEntryUntilItsNoticeIsSettled(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	check(t, f.SetNotices(ctx, true))
+	check(t, f.Audit(ctx, audit.Entry{Kind: audit.Noticed[0]}))
+	check(t, f.Audit(ctx, audit.Entry{Kind: audit.SignedOut}))
+	prune := func() (left int) {
+		check(t, f.do(ctx, func(t *tx) error { t.exec(`UPDATE audit SET at = 1`); return nil }))
+		for more := true; more; {
+			var err error
+			more, err = f.Prune(ctx, reaper.Retention{Audit: time.Hour}, 1)
+			check(t, err)
+		}
+		return f.count(`SELECT COUNT(*) FROM audit`)
+	}
+	left := prune()
+	due, err := f.DueNotices(ctx, 10)
+	if err != nil || left != 1 || len(due) != 1 {
+		t.Fatalf("%d entries and %d notices are left: %v", left, len(due), err)
+	}
+	if check(t, f.SettleNotice(ctx, due[0].Entry.ID, time.Time{})); prune() != 0 {
+		t.Error("the entry outlived its notice")
+	}
+}
+
+func TestTodoThatARefusedChangeHadLockedIsStillClaimed(t *testing.T) {
+	f, ctx := fixtureOn(t, openPostgresDatabase(t)), t.Context()
+	todo, err := f.PushTodo(ctx, f.endpoint.Caller(), f.newTodo(""))
+	check(t, err)
+	claimed := make(chan error, 1)
+	_, err = f.ChangeTodo(ctx, f.endpoint.Caller(), todo.ID, func(*queue.Todo, time.Time) error {
+		go func() {
+			_, err := f.ChangeOldestReady(ctx, f.endpoint.Caller(), []string{"ci"}, queue.FallDue)
+			claimed <- err
+		}()
+		for len(claimed) == 0 && f.count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		return errors.ErrUnsupported
+	})
+	if !errors.Is(err, errors.ErrUnsupported) {
+		t.Fatal(err)
+	}
+	check(t, <-claimed)
 }

@@ -12,13 +12,17 @@ import (
 	"switchboard/internal/upstream"
 )
 
-// as is an act for a caller, which must still be live if it is an endpoint.
+// as is an act for a caller, whose endpoint, or whose account and credential, must still be live.
 func as(by queue.Caller, act func(*tx) (queue.Todo, error)) func(*tx) (queue.Todo, error) {
 	return func(t *tx) (queue.Todo, error) {
+		var err error
 		if by.EndpointID != "" {
-			if err := t.requireLive(by.EndpointID); err != nil {
-				return queue.Todo{}, err
-			}
+			err = t.requireLive(by.EndpointID)
+		} else {
+			err = t.requireActor(people.Actor{Person: people.Person{ID: by.PersonID}, CredentialID: by.CredentialID})
+		}
+		if err != nil {
+			return queue.Todo{}, err
 		}
 		t.caller = by.Name
 		return act(t)
@@ -130,11 +134,13 @@ func (t *tx) change(before queue.Todo, change queue.Change) (queue.Todo, error) 
 		return before, err
 	}
 	todo.Settle()
-	todo.UpdatedAt = t.now
+	if todo.State != queue.Claimed || before.State != queue.Claimed { // a heartbeat changes only the lease
+		todo.UpdatedAt = t.now
+	}
 	t.exec(`UPDATE todos SET state = $2, attempts = $3, result_size = $4, result_json = $5, due_at = $6,
 		holder_id = $7, lease_hash = $8, worked_by = $9, updated_at = $10 WHERE id = $1`,
 		todo.ID, stored(todo.State), todo.Attempts, todo.Result.Size, todo.Result.JSON, ms(todo.DueAt),
-		optional(todo.HolderID), todo.LeaseHash, optional(todo.WorkedBy), ms(t.now))
+		optional(todo.HolderID), todo.LeaseHash, optional(todo.WorkedBy), ms(todo.UpdatedAt))
 	if todo.Result.Size != before.Result.Size || !bytes.Equal(todo.Result.Body, before.Result.Body) {
 		if before.Result.Size > 0 {
 			t.exec(`DELETE FROM contents WHERE todo_id = $1 AND part = $2`, todo.ID, string(queue.ResultPart))

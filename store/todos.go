@@ -63,9 +63,11 @@ func (t *tx) oldestReady(by queue.Caller, queues []string) (queue.Todo, error) {
 			firsts[*id] = name
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(firsts)) {
-		if id, free := t.lockReady(by.PersonID, firsts[id], id); free {
-			return t.todo(by, id)
+	for _, wait := range []bool{false, true} { // an act that has a todo may yet be refused, and then rings no bell
+		for _, id := range slices.Sorted(maps.Keys(firsts)) {
+			if id, free := t.lockReady(by.PersonID, firsts[id], id, wait); free {
+				return t.todo(by, id)
+			}
 		}
 	}
 	return queue.Todo{}, t.or(queue.ErrNoTodo)

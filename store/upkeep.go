@@ -59,8 +59,9 @@ func (s *Store) Prune(ctx context.Context, keep reaper.Retention, limit int) (bo
 			}
 			more = more || len(old) == limit
 		}
-		// Ids follow age, so only the lowest need a look.
-		if keep.Audit > 0 && t.exec(`DELETE FROM audit WHERE at <= $1 AND id IN (SELECT id FROM audit ORDER BY id LIMIT $2)`,
+		// Ids follow age, so only the lowest need a look. An entry's notice would go with it, unsent.
+		if keep.Audit > 0 && t.exec(`DELETE FROM audit WHERE at <= $1 AND id IN
+			(SELECT id FROM audit WHERE NOT EXISTS (SELECT 1 FROM notices WHERE id = audit.id) ORDER BY id LIMIT $2)`,
 			ms(t.now.Add(-keep.Audit)), limit) == int64(limit) {
 			more = true
 		}

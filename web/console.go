@@ -111,12 +111,13 @@ func (v *Visit) begin() error {
 		}
 		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, authz.MaxBody)
 	}
-	if v.r.Method == http.MethodPost {
-		if err := v.r.ParseForm(); err != nil {
-			return fault.Unreadable(err)
-		}
+	if v.r.Method != http.MethodPost {
+		return nil
 	}
-	return nil
+	if err := v.r.ParseForm(); err != nil {
+		return fault.Unreadable(err)
+	}
+	return v.loadSession() // a form can take a minute, which its session may not have lasted
 }
 
 // The size limits of a form, and of the one that carries a payload, whose encoding can triple it.

@@ -46,12 +46,13 @@ func (v *Visit) loadSession() error {
 		return nil
 	}
 	session, err := v.console.People.Session(v.ctx(), token)
-	if err == nil {
+	if fault.Is(err, fault.NotFound) {
+		v.session = people.Session{}
+		return nil
+	} else if err == nil {
 		v.session = session
-	} else if !fault.Is(err, fault.NotFound) {
-		return err
 	}
-	return nil
+	return err
 }
 
 func (v *Visit) setSession(token string) error {

@@ -14,7 +14,7 @@ import (
 	"switchboard/web/view"
 )
 
-func (v *Visit) caller() queue.Caller { return queue.AsPerson(v.by().Person) }
+func (v *Visit) caller() queue.Caller { return queue.AsPerson(v.by()) }
 
 // Queues lists the person's queues.
 func (c *Console) Queues(v *Visit) error {

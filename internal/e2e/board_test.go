@@ -78,6 +78,19 @@ func TestDeletingAllSparesWhatFinishedAfterThePageWasDrawn(t *testing.T) {
 	})
 }
 
+func TestDeletingAllThatAreClaimedSparesOneClaimedSince(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		unseen := w.owner.Push("ci", "claimed later")
+		held := w.agent().Call("claim", `"id":"`+w.owner.Push("ci", "shown")+`"`)
+		page := w.owner.Open("/ui/queues/ci?state=claimed")
+		time.Sleep(time.Second)
+		w.agent().Call("heartbeat", held.Lease(""))
+		w.agent().Call("claim_next", "")
+		w.owner.Submit(page, "/delete").Want(http.StatusOK, "1 todo deleted")
+		Equal(t, "what is left", w.owner.Todo(unseen).State, queue.Claimed)
+	})
+}
+
 func TestReleasingATodoTakesItFromItsWorkerAndRingsAnother(t *testing.T) {
 	w := newWorld(t)
 	id := w.owner.Push("ci", "work")

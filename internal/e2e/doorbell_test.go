@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -73,6 +75,22 @@ func TestEachTodoRingsOneStreamOfThoseThatMayClaimIt(t *testing.T) {
 			Equal(t, "each stream's share", len(rings(stream)), 2)
 		}
 		Equal(t, "rings elsewhere", rings(deaf...), nil)
+	})
+}
+
+func TestBurstOnOneQueueDrownsNoOthersRing(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		holder := w.owner.Vend("ci,github", AllVerbs)
+		for _, queue := range append(slices.Repeat([]string{"ci"}, 30), "github") {
+			w.owner.Push(queue, "held")
+			w.agentOf(holder).Call("claim_next", "")
+			time.Sleep(time.Millisecond)
+		}
+		stream := w.agent().Listen("ci") // an older stream hears every queue
+		synctest.Wait()
+		time.Sleep(time.Second)
+		w.owner.Revoke(holder)
+		Contains(t, strings.Join(rings(stream), ""), `"queue":"ci"`, `"queue":"github"`)
 	})
 }
 

@@ -46,7 +46,7 @@ var (
 		`expires_at > \$\d\) AND [eg].id < \$\d ORDER BY`, // or of all that has not expired, with any search of slugs
 		`FROM api_credentials .* WHERE a.kind = \$1 AND`,  // or of the linked identities
 		`a.endpoint\) = \$\d+\) AND a.id <`,               // or of the audit trail, for a name that hundreds of endpoints share
-		`SELECT id FROM audit ORDER BY id LIMIT`,          // the oldest few
+		`id = audit.id\) ORDER BY id LIMIT`,               // the oldest few
 		`FROM queues WHERE lack IS NOT NULL$`,             // a partial index
 		`^SELECT \* FROM \w+$|^INSERT INTO \w+ VALUES `,   // a copy of the whole database
 	}, "|"))

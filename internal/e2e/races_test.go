@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync"
 	"testing"
+
+	"switchboard/internal/people"
 )
 
 // atOnce starts n tasks together, and returns their results.
@@ -163,4 +167,46 @@ func TestNothingWorksAfterRevokeHasReturned(t *testing.T) {
 		Equal(t, "todos, beside those at the moment of the answer", w.Count(`SELECT COUNT(*) FROM todos`), todosAtReturn+late)
 		Equal(t, "todos still held or charged", w.Count(`SELECT COUNT(*) FROM todos WHERE state <> 'pending' OR attempts > 0`), 0)
 	}
+}
+
+// slowly gives a request a body that comes only after meanwhile has run, once the server has asked for it.
+func slowly(r *http.Request, meanwhile func()) *http.Request {
+	body, asked := r.Body, make(chan struct{})
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{Got100Continue: func() { close(asked) }}))
+	r.Header.Set("Expect", "100-continue")
+	late, sending := io.Pipe()
+	r.Body, r.GetBody = late, nil
+	go func() {
+		defer sending.Close()
+		select {
+		case <-asked:
+			meanwhile()
+			_, _ = io.Copy(sending, body) // the request fails if this does
+		case <-r.Context().Done():
+		}
+	}()
+	return r
+}
+
+func TestSlowBodyOutlastsNoCredential(t *testing.T) {
+	w := newWorld(t)
+	admin, id := w.Admin(), w.owner.Push("ci", "private")
+	for _, c := range []struct {
+		method, path string
+		status       int
+	}{{http.MethodPost, "/queues/ci/todos", http.StatusCreated}, {http.MethodGet, "/todos/" + id, http.StatusOK}} {
+		request := w.Request(c.method, "/api/v1"+c.path, `{"title":"late"}`, "Authorization", Bearer(w.owner.NewAPIKey(people.TodosRead, people.TodosWrite)), "Content-Type", "application/json")
+		again := request.Clone(t.Context())
+		again.Body = Must(request.GetBody())(t)
+		w.Browser().Do(slowly(request, func() {})).Want(c.status)
+		w.Browser().Do(slowly(again, func() { w.owner.Submit(w.owner.Open("/ui/settings"), "/revoke").Want(http.StatusOK) })).Want(http.StatusUnauthorized)
+	}
+	Equal(t, "todos", w.todos(), 2)
+
+	makeKey := func(meanwhile func()) Reply {
+		return admin.Do(slowly(w.Request(http.MethodPost, "/ui/settings/keys", "name=late&scopes=admin&ttl=1h", formHeaders...), meanwhile))
+	}
+	makeKey(func() {}).Want(http.StatusOK, "shown only this once")
+	Equal(t, "the page after its session ended", makeKey(func() { admin.Post("/ui/logout", nil) }).URL.Path, "/ui/login")
+	Equal(t, "keys", w.Count(`SELECT COUNT(*) FROM api_credentials WHERE name = 'late'`), 1)
 }

@@ -206,6 +206,22 @@ func TestPushOnOneReplicaRingsOneListenerOfThemAll(t *testing.T) {
 	a.ringsOnlyTheTest(here, there)
 }
 
+// A call that is busy with one todo still counts as waiting, so it may be given the next one's bell.
+func TestBellThatOneReplicaCannotUseGoesToAnother(t *testing.T) {
+	a, b := promptPair(t)
+	for range 20 {
+		claims := make(chan Result, 2)
+		for _, w := range []world{a, b} {
+			go func() { claims <- w.agent().Call("claim_next", `"wait_seconds":300`) }()
+		}
+		Eventually(t, "two waiting calls", func() bool { return a.owner.queue("ci").Listeners == 2 })
+		atOnce(2, func(i int) string { return []world{a, b}[i].owner.Push("ci", "work") })
+		for range 2 {
+			Equal(t, "the claimed todo", Receive(t, "a claim", claims).Todo.Title, "work")
+		}
+	}
+}
+
 // ringsOnlyTheTest sends a test ring, which must be the next event of each stream.
 func (w world) ringsOnlyTheTest(streams ...Stream) {
 	w.T.Helper()

@@ -54,6 +54,7 @@ type Listener struct {
 	hearer Hearer
 	bells  *Bells
 	places map[line]*list.Element
+	missed []Bell // the last of each queue for which no listener had room
 }
 
 // Hearer is who listens.
@@ -79,46 +80,65 @@ func (b *Bells) Listen(personID string, queues []string, who Hearer) *Listener {
 	return l
 }
 
-// Close stops listening, and passes on the bells that were never read.
-func (l *Listener) Close() {
+// Refill moves to C what had no room there, so that a burst on one queue drowns no other's bell.
+func (l *Listener) Refill() {
+	l.bells.mu.Lock()
+	defer l.bells.mu.Unlock()
+	l.missed = slices.DeleteFunc(l.missed, l.take)
+}
+
+func (l *Listener) take(bell Bell) bool {
+	select {
+	case l.C <- bell:
+		return true
+	default:
+		return false
+	}
+}
+
+// Close stops listening, and returns the bells that were never read.
+func (l *Listener) Close() (unread []Bell) {
 	b := l.bells
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	for key, place := range l.places {
 		if b.lines[key].Remove(place); b.lines[key].Len() == 0 {
 			delete(b.lines, key)
 		}
 	}
-	b.mu.Unlock()
 	for len(l.C) > 0 {
-		b.Ring(<-l.C)
+		unread = append(unread, <-l.C)
 	}
+	return append(unread, l.missed...)
 }
 
-// Ring gives each bell to the listener whose turn it is, if there is one.
-func (b *Bells) Ring(bells ...Bell) {
+// Ring gives each bell to the listener whose turn it is, and returns those whose queue has none.
+func (b *Bells) Ring(bells ...Bell) (unheard []Bell) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, bell := range bells {
-		if bell.TodoID != "" && !b.offer(bell, Claimer) { // a test ring is never passed on
-			b.offer(bell, Notifier)
+		if bell.TodoID != "" && !b.offer(bell) { // a test ring is never passed on
+			unheard = append(unheard, bell)
 		}
 	}
+	return unheard
 }
 
-func (b *Bells) offer(bell Bell, role Role) bool {
-	waiting := b.lines[line{bell.PersonID, bell.Queue, role}]
-	if waiting == nil {
-		return false
-	}
-	for place := waiting.Front(); place != nil; place = place.Next() {
-		select {
-		case place.Value.(*Listener).C <- bell:
-			waiting.MoveToBack(place)
-			return true
-		default:
+func (b *Bells) offer(bell Bell) bool {
+	lines := b.linesOf(bell.PersonID, bell.Queue)
+	for _, waiting := range lines {
+		for place := waiting.Front(); place != nil; place = place.Next() {
+			if place.Value.(*Listener).take(bell) {
+				waiting.MoveToBack(place)
+				return true
+			}
 		}
 	}
-	return false
+	if len(lines) > 0 {
+		l := lines[0].Front().Value.(*Listener)
+		l.missed = append(slices.DeleteFunc(l.missed, func(m Bell) bool { return m.Queue == bell.Queue }), bell)
+	}
+	return len(lines) > 0
 }
 
 // RingAll gives a test ring to every listener of its queue that has room for it, and returns those.
@@ -127,10 +147,8 @@ func (b *Bells) RingAll(bell Bell) (heard []Hearer) {
 	defer b.mu.Unlock()
 	for _, waiting := range b.linesOf(bell.PersonID, bell.Queue) {
 		for place := waiting.Front(); place != nil; place = place.Next() {
-			select {
-			case place.Value.(*Listener).C <- bell:
-				heard = append(heard, place.Value.(*Listener).hearer)
-			default:
+			if l := place.Value.(*Listener); l.take(bell) {
+				heard = append(heard, l.hearer)
 			}
 		}
 	}

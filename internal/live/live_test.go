@@ -49,7 +49,7 @@ func TestSlowListenerIsPassedOverAndItsBellsAreHandedOn(t *testing.T) {
 		t.Fatalf("the slow listener has %d bells and the other %d", len(slow.C), len(other.C))
 	}
 	<-other.C
-	slow.Close()
+	b.Ring(slow.Close()...)
 	if len(other.C) != backlog {
 		t.Fatalf("%d bells were handed on", len(other.C))
 	}

@@ -36,5 +36,5 @@ func (s *Service) CreateAPIKey(ctx context.Context, by Actor, req KeyRequest) (s
 	}
 	k.ExpiresAt = live.Expiry(time.Now(), ttl)
 	token, ref := secret.APIKey.New(k.ID)
-	return token, s.store.CreateCredential(ctx, k, ref.Hash, by.String())
+	return token, s.store.CreateCredential(ctx, by, k, ref.Hash)
 }

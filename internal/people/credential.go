@@ -43,7 +43,7 @@ var ErrNoCredential = fault.New(fault.NotFound, "no such credential")
 
 // CredentialStore keeps credentials. A lookup that finds none returns live.ErrEnded.
 type CredentialStore interface {
-	CreateCredential(ctx context.Context, c Credential, hash []byte, actor string) error
+	CreateCredential(ctx context.Context, by Actor, c Credential, hash []byte) error
 	CredentialByKey(ctx context.Context, key secret.Ref) (Credential, error)
 	CredentialByToken(ctx context.Context, token secret.Ref) (Credential, error)
 	CredentialByIdentity(ctx context.Context, issuer, subject string) (Credential, error)

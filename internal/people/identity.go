@@ -49,7 +49,7 @@ func (s *Service) LinkIdentity(ctx context.Context, by Actor, req LinkRequest) e
 	if c.Scopes, err = c.Owner.parseOwnScopes(req.Scopes); err != nil {
 		return err
 	}
-	return s.store.CreateCredential(ctx, c, nil, by.String())
+	return s.store.CreateCredential(ctx, by, c, nil)
 }
 
 // Identities lists everyone's links to an admin, newest first.

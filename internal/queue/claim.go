@@ -63,10 +63,7 @@ func (s *Service) ClaimNext(ctx context.Context, by Caller, queue string, leaseS
 func (s *Service) await(ctx context.Context, by Caller, queues []string, wait time.Duration, next func() (Claim, error)) (Claim, error) {
 	var unanswered []live.Bell
 	listener := s.bells.Listen(by.PersonID, queues, live.Hearer{Endpoint: by.Name, Role: live.Claimer})
-	defer func() {
-		listener.Close()
-		s.bells.Ring(unanswered...)
-	}()
+	defer func() { s.leave(listener, unanswered) }()
 	timeout := time.NewTimer(wait)
 	defer timeout.Stop()
 

@@ -51,6 +51,7 @@ func (d *Doorbell) Next(ctx context.Context) (Ring, error) {
 		}
 	}
 	for {
+		d.listener.Refill()
 		select {
 		case bell := <-d.listener.C:
 			if ring, err := d.answer(ctx, bell); !errors.Is(err, ErrNoTodo) {
@@ -86,7 +87,11 @@ func (d *Doorbell) answer(ctx context.Context, bell live.Bell) (Ring, error) {
 
 // Close stops listening. A stream that closes without asking for the next ring did not deliver
 // the last, so that one goes to another listener.
-func (d *Doorbell) Close() {
-	d.listener.Close()
-	d.service.bells.Ring(d.last...)
+func (d *Doorbell) Close() { d.service.leave(d.listener, d.last) }
+
+// leave closes a listener, and passes the bells that it did not answer to another, on any server.
+func (s *Service) leave(l *live.Listener, unanswered []live.Bell) {
+	if bells := append(unanswered, l.Close()...); len(bells) > 0 {
+		s.servers.Ring(bells...)
+	}
 }

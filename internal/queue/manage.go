@@ -51,7 +51,7 @@ func (a Action) Apply(t *Todo, now time.Time) error {
 
 // Act does an action to one todo, and returns it as it then is.
 func (s *Service) Act(ctx context.Context, by people.Actor, action Action, id string) (Todo, error) {
-	t, err := s.Get(ctx, AsPerson(by.Person), id)
+	t, err := s.Get(ctx, AsPerson(by), id)
 	if err != nil {
 		return t, err
 	}
@@ -80,7 +80,7 @@ func (s *Service) ActOnMatching(ctx context.Context, by people.Actor, action Act
 	if action == Delete && seen.Newest == "" && f.Title != strings.TrimSpace(f.Title) { // "PR 1 " may be meant to spare PR 12
 		return 0, fault.Field("q", "starts or ends with a space, which a search ignores; leave it out, once a list shows what that matches")
 	}
-	caller := AsPerson(by.Person)
+	caller := AsPerson(by)
 	if _, err := s.Existing(ctx, caller, f.Queue); err != nil {
 		return 0, err
 	}
@@ -96,8 +96,7 @@ func (s *Service) ActOnMatching(ctx context.Context, by people.Actor, action Act
 		page.Before = seen.Newest + "0" // just above it
 	}
 	wanted := func(t Todo) bool {
-		// It may have a result that nobody has read. A claimed one changes with each heartbeat.
-		unseen := action == Delete && !seen.At.IsZero() && t.UpdatedAt.After(seen.At) && t.State != Claimed
+		unseen := action == Delete && !seen.At.IsZero() && t.UpdatedAt.After(seen.At) // it may have a result that nobody has read
 		return action.AppliesTo(t) && (match.State == "" || t.State == match.State) && !unseen
 	}
 	for {

@@ -33,7 +33,7 @@ type Vault interface {
 
 // SetNeeds says which upstreams the owner must have connected for the queue's todos to be claimed.
 func (s *Service) SetNeeds(ctx context.Context, by people.Actor, name string, typed []string) (Queue, error) {
-	q, err := s.Queue(ctx, AsPerson(by.Person), name)
+	q, err := s.Queue(ctx, AsPerson(by), name)
 	if err != nil {
 		return q, err
 	}
@@ -54,7 +54,7 @@ func (s *Service) SetNeeds(ctx context.Context, by people.Actor, name string, ty
 	if err := s.Check(ctx, by.Person.ID, q.Name); err != nil {
 		return q, err
 	}
-	return s.Queue(ctx, AsPerson(by.Person), q.Name)
+	return s.Queue(ctx, AsPerson(by), q.Name)
 }
 
 // Check brings what the queues wait for up to date. With no name it does so for all the person's.

@@ -67,7 +67,7 @@ type Todo struct {
 	WorkedBy string
 
 	CreatedAt time.Time
-	UpdatedAt time.Time
+	UpdatedAt time.Time // a heartbeat does not count
 }
 
 // Ready reports whether the todo can be claimed.
@@ -109,15 +109,18 @@ var ErrNoTodo = fault.New(fault.NotFound, "no such todo")
 
 // Caller is who touches todos: a person, who reaches all their queues, or one of their endpoints.
 type Caller struct {
-	PersonID   string
-	EndpointID string   // empty for the person themselves
-	Name       string   // the email or the slug
-	Queues     []string // an endpoint's
-	Blind      bool     // it may read a todo only while it holds it
+	PersonID     string
+	EndpointID   string   // empty for the person themselves
+	CredentialID string   // the person's, if they call through the API
+	Name         string   // the email or the slug
+	Queues       []string // an endpoint's
+	Blind        bool     // it may read a todo only while it holds it
 }
 
 // AsPerson is the caller for a person on a page or the API. Being an admin adds nothing.
-func AsPerson(p people.Person) Caller { return Caller{PersonID: p.ID, Name: p.Email} }
+func AsPerson(by people.Actor) Caller {
+	return Caller{PersonID: by.Person.ID, CredentialID: by.CredentialID, Name: by.Person.Email}
+}
 
 // Reaches reports whether the caller may touch one of its person's queues.
 func (c Caller) Reaches(queue string) bool {
@@ -169,17 +172,23 @@ type Store interface {
 	WaitedFor(ctx context.Context) ([]string, error)
 }
 
+// Servers reaches the listeners of every server.
+type Servers interface {
+	live.Surveyor
+	Ring(bells ...live.Bell)
+}
+
 // Service applies the rules.
 type Service struct {
 	store   Store
 	bells   *live.Bells
-	servers live.Surveyor
+	servers Servers
 	vault   Vault
 	whole   *semaphore.Weighted
 }
 
 // NewService returns the rules on a store.
-func NewService(store Store, bells *live.Bells, servers live.Surveyor, vault Vault) *Service {
+func NewService(store Store, bells *live.Bells, servers Servers, vault Vault) *Service {
 	return &Service{store: store, bells: bells, servers: servers, vault: vault, whole: semaphore.NewWeighted(maxWhole)}
 }
 

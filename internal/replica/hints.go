@@ -55,9 +55,9 @@ func (s *Set) flush(ctx context.Context) {
 	}
 	for id, share := range s.shareOut(ctx, bells) {
 		if id == s.id {
-			s.bells.Ring(share...)
+			s.ringShare(share)
 		} else {
-			err = errors.Join(err, s.send(ctx, message{To: id, News: live.News{Bells: share}}))
+			err = errors.Join(err, s.send(ctx, message{To: id, Share: share}))
 		}
 	}
 	if err != nil {
@@ -67,8 +67,16 @@ func (s *Set) flush(ctx context.Context) {
 	}
 }
 
+// ringShare rings this server's share. A bell whose listener has left since the survey is shared out anew.
+func (s *Set) ringShare(share []live.Bell) {
+	if len(share) > 0 {
+		s.post(live.News{Bells: s.bells.Ring(share...)})
+	}
+}
+
 // shareOut gives each bell to one server: that of a waiting call while there is one, or else that
-// of a stream. Each listener has the same chance.
+// of a stream. Each listener has the same chance. A bell with no listener is dropped, since one
+// that starts later looks for itself.
 func (s *Set) shareOut(ctx context.Context, bells []live.Bell) map[string][]live.Bell {
 	if len(bells) == 0 {
 		return nil
@@ -84,13 +92,14 @@ func (s *Set) shareOut(ctx context.Context, bells []live.Bell) map[string][]live
 	servers := append(s.ask(ctx, message{Survey: survey}), message{From: s.id, Census: survey.Take(s.work, s.bells)})
 	shares := map[string][]live.Bell{}
 	for _, bell := range bells {
-		id := pick(servers, places[live.Bell{PersonID: bell.PersonID, Queue: bell.Queue}])
-		shares[id] = append(shares[id], bell)
+		if id := pick(servers, places[live.Bell{PersonID: bell.PersonID, Queue: bell.Queue}]); id != "" {
+			shares[id] = append(shares[id], bell)
+		}
 	}
 	return shares
 }
 
-// pick draws a listener of one of a survey's queues, and returns its server. With none, that is the last.
+// pick draws a listener of one of a survey's queues, and returns its server, if it has any.
 func pick(servers []message, queue int) string {
 	for _, role := range []live.Role{live.Claimer, live.Notifier} {
 		var chosen *message
@@ -108,5 +117,5 @@ func pick(servers []message, queue int) string {
 			return chosen.From
 		}
 	}
-	return servers[len(servers)-1].From
+	return ""
 }

@@ -181,6 +181,7 @@ func (l *link) hear(ctx context.Context, m message) {
 		return
 	}
 	wait := l.reaper.Hear(m.News)
+	l.ringShare(m.Share)
 	if m.Lost {
 		l.catchUp(ctx)
 	}

@@ -40,6 +40,8 @@ type message struct {
 	Lost  bool   `json:",omitempty"` // some of its hints may not have gone out
 	Bye   bool   `json:",omitempty"`
 
+	Share []live.Bell `json:",omitempty"` // for the listeners that a survey found there
+
 	Question string      `json:",omitempty"` // an id, to which each answers once it has acted
 	Survey   live.Survey `json:",omitzero"`
 	Answer   string      `json:",omitempty"`
@@ -86,6 +88,13 @@ func (s *Set) Hear(ctx context.Context, n live.News) {
 	defer s.reaper.Hear(here)(ctx)
 	if len(n.Ended) > 0 {
 		s.ask(ctx, message{News: live.News{Ended: n.Ended}})
+	}
+}
+
+// Ring gives each bell to one listener among all the servers.
+func (s *Set) Ring(bells ...live.Bell) {
+	if !s.post(live.News{Bells: bells}) {
+		s.bells.Ring(bells...)
 	}
 }
 

@@ -111,6 +111,10 @@ func add[In, Out any](a *api, op operation, handle func(context.Context, people.
 		if (err == nil || lacksScope) && r.ContentLength != 0 {
 			whole, unread := body.JSON()
 			r.Body, err = text.WithoutBOM(io.NopCloser(bytes.NewReader(whole))), cmp.Or(err, unread)
+			if err == nil { // a body can take a minute, which its credential may not have lasted
+				by, err = a.Guard.Operator(r)
+				err = cmp.Or(err, by.Require(op.scopes...))
+			}
 		}
 		if lacksScope {
 			short.Needs = people.InOrder(slices.Concat(short.Needs, scopesOfInput[In](a, by, r)))

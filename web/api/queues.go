@@ -88,7 +88,7 @@ type queuePath struct {
 }
 
 func (a *api) getQueue(ctx context.Context, by people.Actor, in *queuePath) (*reply[Queue], error) {
-	q, err := a.Queue.Existing(ctx, queue.AsPerson(by.Person), in.Queue)
+	q, err := a.Queue.Existing(ctx, queue.AsPerson(by), in.Queue)
 	return &reply[Queue]{counts(a.Queue.Listened(ctx, by.Person.ID, q))}, err
 }
 
@@ -103,7 +103,7 @@ func (a *api) putQueue(ctx context.Context, by people.Actor, in *putQueueIn) (*r
 }
 
 func (a *api) ring(ctx context.Context, by people.Actor, in *queuePath) (*reply[Ring], error) {
-	heard, err := a.Queue.TestRing(ctx, queue.AsPerson(by.Person), in.Queue)
+	heard, err := a.Queue.TestRing(ctx, queue.AsPerson(by), in.Queue)
 	ring := Ring{Heard: []Hearer{}}
 	for _, h := range heard {
 		ring.Heard = append(ring.Heard, Hearer{h.Endpoint, h.Role.String()})

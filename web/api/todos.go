@@ -81,7 +81,7 @@ func (a *api) pushTodo(ctx context.Context, by people.Actor, in *pushIn) (*pushO
 	if err != nil {
 		return nil, err
 	}
-	t, added, err := a.Queue.Push(ctx, queue.AsPerson(by.Person),
+	t, added, err := a.Queue.Push(ctx, queue.AsPerson(by),
 		queue.Draft{Queue: in.Queue, Title: in.Body.Title, Payload: payload, DedupKey: in.Body.DedupKey})
 	if !added {
 		return &pushOut{http.StatusOK, afterWrite(by, t)}, err
@@ -90,7 +90,7 @@ func (a *api) pushTodo(ctx context.Context, by people.Actor, in *pushIn) (*pushO
 }
 
 func (a *api) getTodo(ctx context.Context, by people.Actor, in *idPath) (*reply[Todo], error) {
-	t, err := a.Queue.GetWhole(ctx, queue.AsPerson(by.Person), in.ID)
+	t, err := a.Queue.GetWhole(ctx, queue.AsPerson(by), in.ID)
 	return &reply[Todo]{todo(t)}, err
 }
 
@@ -103,7 +103,7 @@ type todosIn struct {
 
 func (a *api) listTodos(ctx context.Context, by people.Actor, in *todosIn) (*reply[Page[Todo]], error) {
 	return page(in.Paged, todo, func(p paging.Request) (paging.Page[queue.Todo], error) {
-		return a.Queue.List(ctx, queue.AsPerson(by.Person), queue.Filter{Queue: in.Queue, State: in.State, Title: in.Title}, p)
+		return a.Queue.List(ctx, queue.AsPerson(by), queue.Filter{Queue: in.Queue, State: in.State, Title: in.Title}, p)
 	})
 }
 
@@ -120,7 +120,7 @@ type resolveIn struct {
 }
 
 func (a *api) resolveTodo(ctx context.Context, by people.Actor, in *resolveIn) (*reply[Todo], error) {
-	t, err := a.Queue.Resolve(ctx, queue.AsPerson(by.Person), in.ID, in.Body.Outcome)
+	t, err := a.Queue.Resolve(ctx, queue.AsPerson(by), in.ID, in.Body.Outcome)
 	return &reply[Todo]{afterWrite(by, t)}, err
 }
 
