@@ -71,15 +71,24 @@ func (s *Store) ChangeTodo(ctx context.Context, by queue.Caller, id string, chan
 	}))
 }
 
-// ChangeOldestReady implements queue.Store.
+// ChangeOldestReady implements queue.Store. An act that has a todo locked may yet be refused, and
+// then rings no bell, so it is waited for. That is in a new transaction, which holds no other row.
 func (s *Store) ChangeOldestReady(ctx context.Context, by queue.Caller, queues []string, change queue.Change) (queue.Todo, error) {
-	return write(ctx, s.routine, as(by, func(t *tx) (queue.Todo, error) {
-		todo, err := t.oldestReady(by, queues)
-		if err != nil {
+	for locked := ""; ; {
+		todo, err := write(ctx, s.routine, as(by, func(t *tx) (queue.Todo, error) {
+			if locked != "" {
+				t.lock("todos", locked)
+			}
+			todo, err := t.oldestReady(by, queues)
+			if locked = todo.ID; err != nil {
+				return queue.Todo{}, err
+			}
+			return t.change(todo, change)
+		}))
+		if !errors.Is(err, errAllLocked) {
 			return todo, err
 		}
-		return t.change(todo, change)
-	}))
+	}
 }
 
 // ActOnTodos implements queue.Store.

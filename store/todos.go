@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -55,6 +56,9 @@ func (s *Store) Todo(ctx context.Context, by queue.Caller, id string) (queue.Tod
 
 const readyIDs = `SELECT id FROM todos WHERE person_id = $1 AND queue = $2 AND state = 'pending' AND due_at IS NULL ORDER BY id `
 
+// errAllLocked says that concurrent acts have every ready todo. It comes with the id of the oldest.
+var errAllLocked = errors.New("every ready todo is locked")
+
 // oldestReady asks each queue for its first, so that the cost does not grow with a backlog.
 func (t *tx) oldestReady(by queue.Caller, queues []string) (queue.Todo, error) {
 	firsts := map[string]string{} // queues, by the id of their first
@@ -63,14 +67,16 @@ func (t *tx) oldestReady(by queue.Caller, queues []string) (queue.Todo, error) {
 			firsts[*id] = name
 		}
 	}
-	for _, wait := range []bool{false, true} { // an act that has a todo may yet be refused, and then rings no bell
-		for _, id := range slices.Sorted(maps.Keys(firsts)) {
-			if id, free := t.lockReady(by.PersonID, firsts[id], id, wait); free {
-				return t.todo(by, id)
-			}
+	ids := slices.Sorted(maps.Keys(firsts))
+	if len(ids) == 0 {
+		return queue.Todo{}, t.or(queue.ErrNoTodo)
+	}
+	for _, id := range ids {
+		if id, free := t.lockReady(by.PersonID, firsts[id], id); free {
+			return t.todo(by, id)
 		}
 	}
-	return queue.Todo{}, t.or(queue.ErrNoTodo)
+	return queue.Todo{ID: ids[0]}, t.or(errAllLocked)
 }
 
 // OldestReady implements queue.Store.

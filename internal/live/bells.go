@@ -117,7 +117,7 @@ func (b *Bells) Ring(bells ...Bell) (unheard []Bell) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, bell := range bells {
-		if bell.TodoID != "" && !b.offer(bell) { // a test ring is never passed on
+		if !b.offer(bell) {
 			unheard = append(unheard, bell)
 		}
 	}
@@ -135,7 +135,7 @@ func (b *Bells) offer(bell Bell) bool {
 		}
 	}
 	if len(lines) > 0 {
-		l := lines[0].Front().Value.(*Listener)
+		l := lines[0].Back().Value.(*Listener) // the last that had room
 		l.missed = append(slices.DeleteFunc(l.missed, func(m Bell) bool { return m.Queue == bell.Queue }), bell)
 	}
 	return len(lines) > 0

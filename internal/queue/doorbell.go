@@ -91,7 +91,8 @@ func (d *Doorbell) Close() { d.service.leave(d.listener, d.last) }
 
 // leave closes a listener, and passes the bells that it did not answer to another, on any server.
 func (s *Service) leave(l *live.Listener, unanswered []live.Bell) {
-	if bells := append(unanswered, l.Close()...); len(bells) > 0 {
+	isTest := func(b live.Bell) bool { return b.TodoID == "" }
+	if bells := slices.DeleteFunc(append(unanswered, l.Close()...), isTest); len(bells) > 0 {
 		s.servers.Ring(bells...)
 	}
 }
