@@ -201,13 +201,10 @@ func (t *tx) lock(table, id string) {
 	}
 }
 
-// lockReady returns the queue's first ready todo, unless concurrent acts have it: then it is the next
-// that none has or, with wait, the first that they leave ready.
-func (t *tx) lockReady(personID, queue, first string, wait bool) (string, bool) {
+// lockReady returns the queue's first ready todo, unless concurrent acts have it: then it is the next that none has.
+func (t *tx) lockReady(personID, queue, first string) (string, bool) {
 	if !t.concurrent {
 		return first, true
-	} else if wait {
-		return scalar[string](t, readyIDs+`LIMIT 1 FOR NO KEY UPDATE`, personID, queue)
 	}
 	return scalar[string](t, readyIDs+`LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED`, personID, queue)
 }
@@ -240,7 +237,8 @@ func (e *postgres) migrator(ctx context.Context, use func(goose.Dialect, *sql.DB
 }
 
 func (e *postgres) backup(ctx context.Context, path string) error {
-	to, err := OpenSQLite(ctx, path)
+	// With a log, the copy would need twice the room, and SQLite tells nobody when it cannot move the log into the file.
+	to, err := openJournaled(ctx, path, "MEMORY")
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 
 // pragmas are in the DSN so that every connection has them. synchronous is FULL because a
 // revocation that a power cut undoes is a hole.
-const pragmas = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+const pragmas = "_pragma=busy_timeout(5000)&_pragma=synchronous(FULL)" +
 	"&_pragma=foreign_keys(1)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 
 // sqlite has one writer, so every act runs alone.
@@ -30,21 +30,25 @@ type sqlite struct {
 
 // OpenSQLite opens the database in the file, which it creates if need be. It does not migrate it.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
-	e, err := openSQLite(ctx, path)
+	return openJournaled(ctx, path, "WAL")
+}
+
+func openJournaled(ctx context.Context, path, journal string) (*Store, error) {
+	e, err := openSQLite(ctx, path, journal)
 	if err != nil {
 		return nil, fmt.Errorf("open the database %s: %w", path, err)
 	}
 	return &Store{engine: e, hear: unheard}, nil
 }
 
-func openSQLite(ctx context.Context, path string) (*sqlite, error) {
+func openSQLite(ctx context.Context, path, journal string) (*sqlite, error) {
 	// SQLite would make the file readable by all. Its journals take the mode that it finds.
 	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = f.Close() // nothing was written
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	dsn := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + pragmas
+	dsn := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + pragmas + "&_pragma=journal_mode(" + journal + ")"
 
 	db, err := sql.Open("sqlite", dsn)
 	if err != nil {

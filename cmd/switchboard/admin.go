@@ -124,7 +124,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context, admin *adminCommands) error {
-	return report(admin.Data.Backup(ctx, c.File), "backed up the database in "+admin.Where()+" to "+c.File+"; the copy does not hold the master key, and opens only with that")
+	return report(admin.Data.Backup(ctx, c.File), "backed up the database in "+admin.Where()+" to "+c.File+"; the copy is not encrypted, and restoring it also takes the master key")
 }
 
 type copyToCommand struct {

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -43,4 +45,21 @@ func TestDocsNameOnlyTestsThatExist(t *testing.T) {
 	for _, name := range names {
 		Equal(t, name[1]+" exists", strings.Contains(source, "func "+name[1]+"("), true)
 	}
+}
+
+func TestRestoreRecipeRestoresAndOverwritesNothing(t *testing.T) {
+	once(t)
+	w, dir := populate(StartBinaryOn(t, "")), t.TempDir()
+	recipe := regexp.MustCompile("(?s)\nDATA=[^\n]*(.*?)```").FindStringSubmatch(doc(t, "operations.md"))[1]
+	Equal(t, "the backup's exit code", w.RunAdmin("", "backup", filepath.Join(dir, "switchboard-2027-01-04.db")).Code, 0)
+	restoreAfterACrash := func() error {
+		w.owner.Push("ci", "after the backup")
+		w.Kill()
+		defer w.Restart()
+		return exec.Command("sh", "-c", `cd "$0"; DATA=$1`+recipe, dir, w.Dir).Run()
+	}
+	Check(t, restoreAfterACrash())
+	w.owner.API(http.MethodGet, "/todos", "").Want(http.StatusOK, `"items":[]`)
+	Equal(t, "a step fails", restoreAfterACrash() != nil, true)
+	w.owner.API(http.MethodGet, "/todos", "").Want(http.StatusOK, "after the backup")
 }

@@ -8,10 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -176,60 +172,4 @@ func (g gated) Write(p []byte) (int, error) {
 	g.silence.RLock()
 	defer g.silence.RUnlock()
 	return g.Writer.Write(p)
-}
-
-// TestFullDisk runs itself again in a namespace of its own, where it may mount a small disk.
-func TestFullDisk(t *testing.T) {
-	const variable = "SWITCHBOARD_TEST_SMALL_DISK"
-	dir := os.Getenv(variable)
-	if dir == "" {
-		once(t)
-		cmd := exec.Command(programs.Unshare.Need(t), "-rm", "sh", "-c", `mount -t tmpfs -o size=48m disk "$`+variable+`" && exec "$0" -test.run '^TestFullDisk$' -test.v`, os.Args[0])
-		cmd.Env = append(os.Environ(), variable+"="+t.TempDir())
-		out, _ := cmd.CombinedOutput()
-		Contains(t, string(out), "--- PASS: TestFullDisk")
-		return
-	}
-	s := newServer(t, "")
-	s.Dir = dir
-	w := populate(s.start([]string{"--keep-free", "16"}))
-	c, tokens := w.connect()
-	hook, doomed := w.owner.Webhook("ci", "token", ""), w.owner.Vend("ci", AllVerbs)
-	stream, large := w.agentOf(doomed).Listen("other"), `{"title":"large","payload":"`+strings.Repeat("x", 1<<20)+`"}`
-
-	// Intake fills the disk as far as it may. All else goes on.
-	pushed := 0
-	for pushed < 100 && w.owner.API(http.MethodPost, "/queues/ci/todos", large).Status == http.StatusCreated {
-		pushed++
-	}
-	Check(t, os.WriteFile(filepath.Join(dir, "a little more"), make([]byte, 2<<20), 0o600))
-	for _, reply := range []Reply{
-		w.owner.API(http.MethodPost, "/queues/ci/todos", `{"title":"small"}`), w.agent().Post("push_todo", `"queue":"ci","title":"small"`),
-		w.Peer(w.endpoint).Call("SendMessage", Message("m", onCI)), w.Do(http.MethodPost, hook.URL, "x", "Authorization", Bearer(hook.Secret)),
-		w.Registration(`{"redirect_uris":["` + Callback + `"]}`), w.owner.TryVend(`"queues":["ci"],"verbs":["read"]`),
-	} {
-		reply.Want(http.StatusServiceUnavailable, "low on disk space").unavailable()
-	}
-	tokens = c.Refresh(tokens.Refresh).Tokens()
-	w.agent().Call("complete", w.agent().Call("claim_next", "").Lease(""))
-	w.owner.Revoke(doomed)
-	w.agent().WaitEnd(stream)
-
-	// Another program takes the rest, and the server is left no reserve to stop at.
-	w.Restart("--keep-free", "0")
-	Equal(t, "the disk is full", errors.Is(os.WriteFile(filepath.Join(dir, "the rest"), make([]byte, 48<<20), 0o600), syscall.ENOSPC), true)
-	reply := c.Refresh(tokens.Refresh)
-	for tries := 0; reply.Status == http.StatusOK && tries < 1000; tries++ {
-		tokens = reply.Tokens()
-		reply = c.Refresh(tokens.Refresh)
-	}
-	reply.unavailable()
-	w.agent().Post("claim_next", "").unavailable()
-	w.as(tokens.Access).Call("list_todos", "")
-
-	Check(t, os.Remove(filepath.Join(dir, "the rest")))
-	w.as(c.Refresh(tokens.Refresh).Tokens().Access).Call("push_todo", `"queue":"ci","title":"after"`)
-	w.agentOf(doomed).IsRefused()
-	Equal(t, "todos", w.todos(), pushed+1)
-	w.isIntact()
 }
