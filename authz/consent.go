@@ -3,6 +3,7 @@ package authz
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -22,12 +23,14 @@ const formLifetime = 30 * time.Minute
 var errStaleForm = fault.New(fault.Conflict, "this consent page is too old, or belongs to another sign-in; start again from the app")
 
 // NewForm returns the token that a consent page must post back. It stores nothing, and is bound
-// to the session and to the exact request shown.
+// to the session, the exact request shown, and the role that decides which scopes were.
 func (s *Server) NewForm(by people.Session, r *Request) string {
 	return secret.SealJSON(s.forms, vend.Form{ID: secret.NewID(), ExpiresAt: time.Now().Add(formLifetime)}, formBinding(by, r))
 }
 
-func formBinding(by people.Session, r *Request) string { return by.ID + " " + r.Query() }
+func formBinding(by people.Session, r *Request) string {
+	return fmt.Sprint(by.ID, " ", by.Actor.Person.Admin, " ", r.Query())
+}
 
 func (s *Server) openForm(by people.Session, r *Request, token string) (vend.Form, error) {
 	form, err := secret.OpenJSON[vend.Form](s.forms, token, formBinding(by, r))

@@ -40,10 +40,12 @@ func (t *tx) requireActor(by people.Actor) error {
 	} else if by.Person.Admin && !now.Admin {
 		return fault.New(fault.Forbidden, "you are no longer an admin")
 	}
-	if by.CredentialID == "" {
-		return nil
+	var err error
+	if by.CredentialID != "" {
+		_, err = one(t, live.ErrEnded, value[int], `SELECT 1 FROM api_credentials WHERE id = $1`, by.CredentialID)
+	} else if by.SessionID != "" {
+		_, err = one(t, fault.New(fault.Forbidden, "you were signed out, so nothing was done"), value[int], `SELECT 1 FROM sessions WHERE id = $1`, by.SessionID)
 	}
-	_, err := one(t, live.ErrEnded, value[int], `SELECT 1 FROM api_credentials WHERE id = $1`, by.CredentialID)
 	return err
 }
 
@@ -67,13 +69,14 @@ func (t *tx) bySubject(issuer, subject string) (people.Account, error) {
 		`SELECT `+accountFields+` FROM people p WHERE p.sso_issuer = $1 AND p.sso_subject = $2`, issuer, subject)
 }
 
-// LinkSignOn implements people.Store.
+// LinkSignOn implements people.Store. It ends the person's other sessions, which an account that it replaces may have begun.
 func (s *Store) LinkSignOn(ctx context.Context, by people.Actor, issuer, subject string) error {
 	return s.do(ctx, func(t *tx) error {
 		if linked, err := t.bySubject(issuer, subject); err == nil && linked.ID != by.Person.ID {
 			return people.ErrSubjectTaken
 		}
 		t.exec(`UPDATE people SET sso_issuer = $2, sso_subject = $3 WHERE id = $1`, by.Person.ID, issuer, subject)
+		t.endOtherSessions(by.Person.ID, by.SessionID)
 		t.audit(audit.Entry{Kind: audit.SignOnLinked, PersonID: by.Person.ID, Actor: by.String(), Detail: subject + " of " + issuer})
 		return t.requireActor(by)
 	})

@@ -86,3 +86,25 @@ func TestPersonsWriteToAQueueChecksTheirCredentialInsideItsTransaction(t *testin
 		t.Errorf("the push gave %v, and the change %v", push, change)
 	}
 }
+
+func TestSignOnThatIsUnderWayOutlastsNoUnlinking(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	const issuer = "https://issuer.example"
+	start := func(a people.Account) (people.Actor, error) {
+		by := people.Actor{Person: a.Person, SessionID: secret.NewID()}
+		return by, f.StartSession(ctx, a, secret.Ref{ID: by.SessionID, Hash: []byte{1}}, time.Now().Add(time.Hour), nil, people.Origin{})
+	}
+	check(t, f.LinkSignOn(ctx, f.by, issuer, "intruder"))
+	linked, err := f.PersonBySubject(ctx, issuer, "intruder")
+	check(t, err)
+	intruder, err := start(linked)
+	check(t, errors.Join(err, f.LinkSignOn(ctx, intruder, issuer, "intruder")))
+
+	check(t, f.UnlinkSignOn(ctx, linked, "test", ""))
+	if _, err := start(linked); !errors.Is(err, people.ErrSignIn) {
+		t.Errorf("signing on gave %v", err)
+	}
+	if err := f.LinkSignOn(ctx, intruder, issuer, "intruder"); !fault.Is(err, fault.Forbidden) {
+		t.Errorf("linking again gave %v", err)
+	}
+}

@@ -28,7 +28,7 @@ func (s *Store) CountAttempt(ctx context.Context, throttles []people.Throttle, w
 	})
 }
 
-// StartSession implements people.Store. It fails if the password has changed since it was checked.
+// StartSession implements people.Store. It fails if the password or the linked account has changed since it was checked.
 func (s *Store) StartSession(ctx context.Context, a people.Account, session secret.Ref, expires time.Time,
 	lift []people.Throttle, from people.Origin,
 ) error {
@@ -37,8 +37,9 @@ func (s *Store) StartSession(ctx context.Context, a people.Account, session secr
 			return err
 		}
 		if t.exec(`INSERT INTO sessions (id, hash, person_id, created_at, expires_at, address, browser)
-			SELECT $1, $2, id, $3, $4, $7, $8 FROM people WHERE id = $5 AND password_hash = $6`,
-			session.ID, session.Hash, ms(t.now), ms(expires), a.ID, a.PasswordHash, from.Address, from.Browser) == 0 {
+			SELECT $1, $2, id, $3, $4, $7, $8 FROM people WHERE id = $5 AND password_hash = $6
+			AND COALESCE(sso_issuer, '') = $9 AND COALESCE(sso_subject, '') = $10`,
+			session.ID, session.Hash, ms(t.now), ms(expires), a.ID, a.PasswordHash, from.Address, from.Browser, a.Issuer, a.Subject) == 0 {
 			return people.ErrSignIn
 		}
 		for _, th := range lift {

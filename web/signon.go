@@ -88,5 +88,5 @@ func (c *Console) finishLinking(v *Visit, account oidc.Account, errand oidc.Erra
 	if err := c.People.LinkSignOn(v.ctx(), v.by(), account); err != nil {
 		return err
 	}
-	return v.done(view.Account, view.Flash{Notice: "linked · that account now signs in as you"})
+	return v.done(view.Account, view.Flash{Notice: "linked · that account now signs in as you · your other sessions have ended"})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"switchboard/authz/client"
 	"switchboard/vend"
 )
 
@@ -221,4 +222,13 @@ func TestClientsNameStaysTextAndIsMarkedAsItsOwnChoice(t *testing.T) {
 		page.Want(http.StatusOK, `<img src=x onerror=alert(1)>\u202e\x1b[2J`)
 		Lacks(t, page.Body, "<img", "logo.png", "\u202e", "\x1b")
 	}
+}
+
+func TestPromotionAddsNoScopeToAPageThatDidNotShowIt(t *testing.T) {
+	w := newWorld(t)
+	flow := w.KnownClient(client.CLI, "", "http://127.0.0.1:2/callback").Begin(w.URL+"/api", "scope", "todos:read admin")
+	page := w.owner.Open(flow.URL()).Want(http.StatusOK)
+	w.Admin().API(http.MethodPatch, "/people/"+w.owner.Email, `{"admin":true}`).Want(http.StatusNoContent)
+	w.owner.Submit(page, "/consent", "decision", "approve").Want(http.StatusConflict, "start again")
+	Contains(t, flow.Exchange(flow.Code(w.owner)).Want(http.StatusOK).Body, "admin")
 }

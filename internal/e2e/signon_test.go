@@ -86,6 +86,12 @@ func TestLinkedAccountIsShownAndCanBeUnlinked(t *testing.T) {
 	only := w.Browser()
 	only.Open(i.visit(only, only.Open("/ui/login"), "/sso", account("new", "new@example.com", true)).String())
 	only.Post("/ui/account/unlink", nil).Want(http.StatusConflict, "only way")
+
+	// Linking another in its place is their way to shut the old one out.
+	intruder := w.Browser()
+	intruder.Open(i.visit(intruder, intruder.Open("/ui/login"), "/sso", account("new", "", false)).String()).Want(http.StatusOK, "new@example.com")
+	only.Open(i.visit(only, only.Open("/ui/account"), "/link", account("newer", "", false)).String()).Want(http.StatusOK, "newer", "other sessions have ended")
+	Equal(t, "where the old account's session leads", intruder.Open("/ui/account").URL.Path, "/ui/login")
 }
 
 func TestEnrolmentTakesAnInvitationOrAVerifiedDomain(t *testing.T) {

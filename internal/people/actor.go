@@ -69,6 +69,7 @@ type Actor struct {
 	Scopes       []Scope
 	Via          string // the credential, as the audit trail names it; empty for a browser session
 	CredentialID string // empty unless it is an API credential
+	SessionID    string // empty unless it is a browser session
 }
 
 // Shell is whoever runs an admin command. They have the database, so they may do what an admin may.

@@ -119,7 +119,9 @@ func (s *Service) startSession(ctx context.Context, a Account, lift []Throttle, 
 func (s *Service) Session(ctx context.Context, token string) (Session, error) {
 	ref, _ := secret.Session.Parse(token)
 	p, err := s.store.SessionPerson(ctx, ref)
-	return Session{ID: ref.ID, Actor: p.Acting(AllScopes, "", "")}, err
+	by := p.Acting(AllScopes, "", "")
+	by.SessionID = ref.ID
+	return Session{ID: ref.ID, Actor: by}, err
 }
 
 // Sessions lists the actor's own, newest first.
