@@ -2,6 +2,7 @@ package app
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/rs/cors"
@@ -20,6 +21,14 @@ func (a *App) handler() http.Handler {
 	// A browser would hold every other program on localhost to it.
 	strict := a.Site.Secure() && !strings.HasPrefix(a.Site.Origin+":", "https://localhost:")
 	below := http.StripPrefix(base, mux)
+	routed := func(method, path string) bool {
+		_, pattern := mux.Handler(&http.Request{Method: method, URL: &url.URL{Path: path}})
+		return pattern != "/"
+	}
+	// With the base /mcp, a proxy that strips it sends /mcp/{slug}, which must not be stripped again.
+	stripped := func(r *http.Request) bool {
+		return base != "" && routed(r.Method, r.URL.Path) && !routed(r.Method, r.URL.Path[len(base):])
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if strict {
@@ -28,7 +37,7 @@ func (a *App) handler() http.Handler {
 		switch {
 		case r.URL.Path == base:
 			http.Redirect(w, r, base+"/", http.StatusSeeOther)
-		case strings.HasPrefix(r.URL.Path, base+"/"):
+		case strings.HasPrefix(r.URL.Path, base+"/") && !stripped(r):
 			below.ServeHTTP(w, r)
 		default:
 			mux.ServeHTTP(w, r)

@@ -124,3 +124,11 @@ func TestDeadSharedCredentialIsNoticed(t *testing.T) {
 	admin.API(http.MethodGet, "/upstreams/docs/tools", "").Want(http.StatusServiceUnavailable, "an admin must configure it")
 	Contains(t, Receive(t, "the notice", r.posts).body, "connector.auth_expired", "docs refuses its shared credential")
 }
+
+func TestMistypedNotifyURLIsNotPrinted(t *testing.T) {
+	for _, typed := range []string{"hooks.example.com/services/hook-secret", `"https://hooks.example.com/services/hook-secret"`} {
+		refusal := Run(t, "", "serve", "--data-dir", t.TempDir(), "--listen", "127.0.0.1:0", "--notify-url", typed).Stderr
+		Contains(t, refusal, "--notify-url", "hooks.example.com", "is not an http or https URL")
+		Lacks(t, refusal, "hook-secret")
+	}
+}

@@ -51,6 +51,9 @@ func TestWholeFlowBehindAProxy(t *testing.T) {
 			r.Out.URL.Path = strings.TrimPrefix(r.Out.URL.Path, "/sb")
 		}},
 		"under a path that is also a route": {"/mcp", nil},
+		"that strips such a path": {"/mcp", func(r *httputil.ProxyRequest) {
+			r.Out.URL.Path = strings.TrimPrefix(r.Out.URL.Path, "/mcp")
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEra(t, func(t *testing.T, era Era) {

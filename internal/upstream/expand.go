@@ -13,7 +13,7 @@ import (
 var (
 	variable = regexp.MustCompile(`\$\{(?:env:)?([^}]*?)(:-[^}]*)?\}`)
 	// anyVariable adds $NAME as a word of its own, with what comes before it.
-	anyVariable = regexp.MustCompile(variable.String() + `|(?:^|[\s:=])\$[A-Z][A-Z0-9_]+\b`)
+	anyVariable = regexp.MustCompile(variable.String() + `|(?:^|[\s:=])\$[A-Z_][A-Z0-9_]*\b`)
 )
 
 // Expander puts environment variables into text, and remembers the first that is not set.
