@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,7 +41,7 @@ func serveStdio() {
 		},
 		"big": func() string { return strings.Repeat("x", 17<<20) },
 		"hang": func() string {
-			_ = exec.Command("sh", "-c", "kill -STOP $PPID").Run() // the test sees whether it worked
+			_ = exec.Command("sh", "-c", "kill -STOP $PPID; : > hung").Run() // the test sees whether it worked
 			return "woke"
 		},
 		"crash": func() string {
@@ -127,6 +128,23 @@ func TestProcessThatHangsOrSaysTooMuchIsReplaced(t *testing.T) {
 		Contains(t, agent.Try(tool, "").Error, want)
 		Equal(t, "the process is a new one", agent.Call("local_pid", "").Said != before, true)
 	}
+}
+
+func TestHungProcessIsReplacedThoughNoAgentWaitsItOut(t *testing.T) {
+	t.Parallel()
+	file := stdioFile(t)
+	s, marker := Start(t, "--upstreams", file, "--upstream-timeout", "5s"), filepath.Join(filepath.Dir(file), "hung")
+	agent := s.agentOf(s.Admin().VendTools("local_hang", "local_pid")).In(Modern)
+	hung := agent.Call("local_pid", "").Said
+	ctx, giveUp := context.WithCancel(t.Context())
+	go s.HTTP.Do(agent.CallRequest("local_hang", "").WithContext(ctx)) //nolint:errcheck,bodyclose // it is cancelled
+	Eventually(t, "the hang", func() bool {
+		_, err := os.Stat(marker)
+		return err == nil
+	})
+	giveUp()
+	Eventually(t, "the end of the process", func() bool { return !running(t, hung) })
+	agent.Call("local_pid", "")
 }
 
 func TestUpstreamThatLeftTheFileCanBeRemoved(t *testing.T) {

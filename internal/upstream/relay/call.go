@@ -20,12 +20,17 @@ import (
 const mayHaveRun = "the call may have run, so it was not repeated"
 
 // callTool makes one attempt at a tool of an MCP server.
-func (r *Relay) callTool(ctx context.Context, u upstream.Upstream, credential vault.Credential, c Call) (*mcp.CallToolResult, error) {
+func (r *Relay) callTool(ctx context.Context, u upstream.Upstream, credential vault.Credential, c Call) (_ *mcp.CallToolResult, err error) {
 	l, err := r.acquire(ctx, u, credential, c.Caller)
 	if err != nil {
 		return nil, err
 	}
 	defer l.release()
+	defer func() {
+		if err != nil && u.Kind() == upstream.Stdio {
+			l.suspectHang(context.Cause(ctx))
+		}
+	}()
 	ctx = withToken(ctx, credential.Token)
 	if err := l.checkPin(ctx, c.Pin); err != nil {
 		return nil, err
@@ -40,12 +45,11 @@ func (r *Relay) callTool(ctx context.Context, u upstream.Upstream, credential va
 	result, err := l.session.CallTool(ctx, params)
 	if answer, ok := ownError(err); ok {
 		return nil, relayedError(u, hide, answer)
+	} else if errors.Unwrap(err) == mcp.ErrConnectionClosed && l.ctx.Err() == nil { //nolint:errorlint // a real closing has a cause beside it
+		return nil, refusedWith(u, codeClosing)
 	} else if err != nil {
 		if ctx.Err() == nil && l.brokenBy(err) {
 			l.work.Cut(errBroken) // now, so that the very next call does not find it
-		}
-		if errors.Is(context.Cause(ctx), context.DeadlineExceeded) && u.Kind() == upstream.Stdio {
-			l.stopIfHung()
 		}
 		return nil, l.explain(err, mayHaveRun)
 	}
@@ -79,6 +83,13 @@ func ownError(err error) (*jsonrpc.Error, bool) {
 	return answer, ok && !errors.Is(err, mcp.ErrConnectionClosed) && (answer.Code != rejectedByTransport || answer.Message != "rejected by transport")
 }
 
+// codeClosing is a code that any server may use. The SDK takes it for its own, and drops its message.
+const codeClosing = -32004
+
+func refusedWith(u upstream.Upstream, code int64) error {
+	return fault.New(fault.Internal, "%s refused the call with the JSON-RPC error %d", u.Name, code)
+}
+
 func needsInput(u upstream.Upstream) error {
 	return fault.New(fault.Conflict, "%s wants to ask the user something for this call, and its questions are not relayed", u.Name)
 }
@@ -89,7 +100,7 @@ func relayedError(u upstream.Upstream, hide scrubber, answer *jsonrpc.Error) err
 	case mcp.CodeURLElicitationRequired, mcp.CodeMissingRequiredClientCapabilities:
 		return needsInput(u)
 	case mcp.CodeHeaderMismatch, mcp.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound:
-		return fault.New(fault.Internal, "%s refused the call with the JSON-RPC error %d", u.Name, answer.Code)
+		return refusedWith(u, answer.Code)
 	}
 	return &jsonrpc.Error{Code: answer.Code, Message: hide.text(answer.Message), Data: json.RawMessage(hide.json(answer.Data))}
 }

@@ -47,6 +47,8 @@ type link struct {
 	err     error
 	stopped chan struct{} // closed once its process is gone
 
+	suspected atomic.Bool // its process is being asked whether it still answers
+
 	hide  scrubber
 	token atomic.Pointer[string] // the latest, for the requests that belong to no call
 

@@ -41,6 +41,7 @@ type process struct {
 	cmd      *exec.Cmd
 	started  time.Time
 	stdin    io.WriteCloser
+	stdout   io.Closer
 	messages io.ReadCloser
 	exited   chan struct{}
 	output   text.Tail
@@ -80,6 +81,7 @@ func startProcess(spec upstream.Spec, timeout time.Duration) (*process, error) {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())
 	}
 	var filtered *io.PipeWriter
+	p.stdout = stdout
 	p.messages, filtered = io.Pipe()
 	go p.filter(stdout, filtered)
 	go func() {
@@ -131,7 +133,7 @@ func isMessage(line []byte) bool {
 	return json.Unmarshal(line, &m) == nil && m.JSONRPC == "2.0" && (m.Method != "" || m.ID != nil)
 }
 
-// stop returns once the process, and all that it started, is gone.
+// stop returns once the process and its group are gone.
 func (p *process) stop() {
 	_ = p.stdin.Close() // it may have exited
 	select {
@@ -146,6 +148,8 @@ func (p *process) stop() {
 		<-p.exited
 	}
 	_ = p.messages.Close() // never fails
+	// A child that has left the group may hold the other end for good.
+	time.AfterFunc(stopPatience, func() { _ = p.stdout.Close() })
 }
 
 func (p *process) logEnd(ctx context.Context, u upstream.Upstream) {

@@ -115,9 +115,22 @@ func (r *Relay) stopProcess(l *link, p *process) {
 // hangPatience is how long a process that let a call time out has to show that it still answers.
 const hangPatience = 2 * time.Second
 
+// suspectHang checks on a process whose call was given up, if it was. Many agents give up before our
+// timeout, and then the process gets all of that, since it may only be busy.
+func (l *link) suspectHang(cause error) {
+	if errors.Is(cause, context.DeadlineExceeded) {
+		l.stopIfHung(hangPatience)
+	} else if cause != nil && l.suspected.CompareAndSwap(false, true) {
+		go func() {
+			defer l.suspected.Store(false)
+			l.stopIfHung(l.relay.Timeout)
+		}()
+	}
+}
+
 // stopIfHung ends a process that answers nothing, so that the next call gets a new one.
-func (l *link) stopIfHung() {
-	ctx, cancel := context.WithTimeout(l.ctx, hangPatience)
+func (l *link) stopIfHung(patience time.Duration) {
+	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
 	if _, err := l.session.ListTools(ctx, nil); errors.Is(err, context.DeadlineExceeded) {
 		l.work.Cut(errBroken)

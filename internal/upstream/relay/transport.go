@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -71,16 +70,21 @@ type linkTransport struct {
 	next http.RoundTripper
 }
 
-func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	token, ok := r.Context().Value(tokenKey{}).(string)
+func (t linkTransport) authorized(ctx context.Context, r *http.Request) (_ *http.Request, token string) {
+	token, ok := ctx.Value(tokenKey{}).(string)
 	if !ok {
 		token = *t.link.token.Load()
 	}
-	r = r.Clone(r.Context())
+	r = r.Clone(ctx)
 	authorize(r.Header, t.link.upstream, token)
+	return r, token
+}
+
+func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method == http.MethodGet && r.Header.Get("Last-Event-ID") == "" {
 		return t.listen(r), nil
 	}
+	r, token := t.authorized(r.Context(), r)
 	resp, err := t.next.RoundTrip(r)
 	if err != nil || resp.StatusCode/100 == 2 || r.Method != http.MethodPost {
 		return resp, err
@@ -91,9 +95,11 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	// The protocol says 404. Servers built on the TypeScript SDK's examples say 400, in these words.
-	if r.Header.Get("Mcp-Session-Id") != "" &&
-		(resp.StatusCode == http.StatusNotFound || (resp.StatusCode == http.StatusBadRequest && noSession.Match(body))) {
+	inSession, bad := r.Header.Get("Mcp-Session-Id") != "", resp.StatusCode == http.StatusBadRequest
+	if inSession && (resp.StatusCode == http.StatusNotFound || (bad && noSession.Match(body))) {
 		return nil, errSessionGone
+	} else if inSession && bad && bytes.Contains(bytes.ToLower(body), []byte("session")) {
+		t.link.work.Cut(errBroken) // other words are enough to open another for the next call, and not to repeat this one
 	}
 	message, _ := jsonrpc.DecodeMessage(body)
 	if answer, ok := message.(*jsonrpc.Response); !ok || answer.Error == nil || egress.Passing(resp.StatusCode) {
@@ -105,21 +111,3 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 var noSession = regexp.MustCompile(`(?i)no valid session id|server not initialized`)
-
-// listenPatience is how long connecting waits for the stream of notices.
-const listenPatience = 2 * time.Second
-
-// listen opens an older session's stream of notices. The SDK waits for it without end, and fails
-// the session if it fails, so anything but a prompt stream is passed on as "there is none".
-func (t linkTransport) listen(r *http.Request) *http.Response {
-	ctx, cancel := context.WithCancel(r.Context())
-	giveUp := time.AfterFunc(listenPatience, cancel)
-	resp, err := t.next.RoundTrip(r.WithContext(ctx))
-	if giveUp.Stop() && err == nil && resp.StatusCode == http.StatusOK {
-		return resp
-	}
-	if cancel(); err == nil {
-		_ = resp.Body.Close() // nothing of it is wanted
-	}
-	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: r}
-}
