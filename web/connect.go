@@ -59,6 +59,9 @@ func (c *Console) ConnectPage(v *Visit) error {
 func (c *Console) Connect(v *Visit) error {
 	return c.withConnectPage(v, func(u upstream.Upstream, page formPage) error {
 		next := safeNext(cmp.Or(v.query("next"), view.Upstreams))
+		if v.r.PostForm.Has("host") && v.field("host") != u.Host() { // the page promised where the credential goes
+			return v.reject(upstream.ErrChanged, page)
+		}
 		if u.OAuth == nil {
 			if err := c.Vault.Paste(v.ctx(), v.by(), u, v.field("token")); err != nil {
 				return v.reject(err, page)

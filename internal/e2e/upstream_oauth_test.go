@@ -199,8 +199,20 @@ func TestClientIsConfiguredPublishedOrRegistered(t *testing.T) {
 	w.Restart("--base-url", "https://switchboard.example")
 	signIn := w.PostForm(local+"/ui/login", Form("email", w.owner.Email, "password", Password))
 	cookie, _, _ := strings.Cut(signIn.Header.Get("Set-Cookie"), ";")
-	asked := w.PostForm(local+"/ui/upstreams/fake/connect", nil, "Cookie", cookie).Location().Query()
+	authorize := w.PostForm(local+"/ui/upstreams/fake/connect", nil, "Cookie", cookie).Location()
+	asked := authorize.Query()
 	Equal(t, "the client id", asked.Get("client_id"), "https://switchboard.example/oauth/upstreams/fake/client.json")
 	w.Get(local+"/oauth/upstreams/fake/client.json").Want(http.StatusOK, `"client_id":"`+asked.Get("client_id")+`"`, `"redirect_uris":["`+asked.Get("redirect_uri")+`"]`)
 	Equal(t, "registrations", w.provider.state().registrations, 1)
+
+	// A provider that cannot fetch the document just now has not lost the grant.
+	w.Get(local+w.Get(authorize.String()).Location().RequestURI(), "Cookie", cookie).Want(http.StatusSeeOther)
+	w.URL = local
+	e := w.owner.VendTools("fake_echo")
+	agent := w.Agent(local+"/mcp/"+e.Slug, e.Key)
+	w.provider.kill("access")
+	w.provider.set(func(s *providerState) { s.tokenFault = refusing(http.StatusUnauthorized, "invalid_client") })
+	Contains(t, agent.Try("fake_echo", "").Error, "refused with invalid_client")
+	w.provider.set(func(s *providerState) { s.tokenFault = nil })
+	agent.Call("fake_echo", "")
 }

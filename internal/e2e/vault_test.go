@@ -39,19 +39,41 @@ func TestRacingCallsRefreshOnce(t *testing.T) {
 func TestRotatedTokenIsNotUsedUnlessItIsStored(t *testing.T) {
 	w := newOAuthWorld(t)
 	agent := w.connected("fake_echo")
-	w.breakWrites("UPDATE", "connections")
+	mend := w.breakWrites("UPDATE", "connections")
 	w.provider.kill("access")
-	agent.Post("fake_echo", "").Want(http.StatusServiceUnavailable)
-	Equal(t, "token requests", w.tokenRequests(), 2)
+	Contains(t, agent.Try("fake_echo", "").Error, "refreshing the credential for fake is taking long")
 	Lacks(t, w.fake.seen.String(), "upsecret-access-2")
+
+	mend()
+	agent.Call("fake_echo", "")
+	Equal(t, "token requests", w.tokenRequests(), 2)
+}
+
+func TestRefreshThatOutlastsItsCallIsStillStored(t *testing.T) {
+	w := newOAuthWorld(t)
+	agent, answer := w.connected("fake_echo"), make(chan struct{})
+	w.provider.kill("access")
+	w.provider.set(func(s *providerState) {
+		s.tokenFault = func(reply http.ResponseWriter, r *http.Request) {
+			<-answer
+			s.tokenFault, s.tokenRequests = nil, s.tokenRequests[:1]
+			w.provider.token(reply, r)
+		}
+	})
+	failed := agent.Try("fake_echo", "").Error
+	close(answer)
+	Contains(t, failed, "is taking long")
+	agent.Call("fake_echo", "")
+	Equal(t, "token requests", w.tokenRequests(), 2)
+}
+
+func refusing(status int, code string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { gate.JSON(w, status, gate.ErrorBody{Error: code}) }
 }
 
 func TestOnlyAFinalRefusalDiscardsACredential(t *testing.T) {
 	w := newOAuthWorld(t)
 	agent := w.connected("fake_echo")
-	refusing := func(status int, code string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { gate.JSON(w, status, gate.ErrorBody{Error: code}) }
-	}
 	for _, fault := range []http.HandlerFunc{
 		refusing(http.StatusServiceUnavailable, "invalid_grant"), refusing(http.StatusTooManyRequests, ""), refusing(http.StatusBadRequest, "temporarily_unavailable"),
 		page("<p>maintenance"), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
@@ -124,6 +146,11 @@ func TestPastedTokenIsEachPersonsOwn(t *testing.T) {
 	spec.Token = &upstream.PastedToken{}
 	w.admin.PutUpstream("fake", spec).Want(http.StatusOK)
 	mine, theirs := w.agentOf(w.owner.VendTools("fake_echo", "fake_wait")), w.agentOf(w.admin.VendTools("fake_echo"))
+	unseen := upstream.Spec{URL: "https://elsewhere.example/mcp", Token: spec.Token}
+	w.admin.PutUpstream("moving", spec).Want(http.StatusOK)
+	stale := w.owner.Open("/ui/upstreams/moving/connect")
+	w.admin.PutUpstream("moving", unseen).Want(http.StatusOK)
+	w.owner.Submit(stale, "/connect", "token", "for-the-old-host").Want(http.StatusConflict, "look at it again", "elsewhere.example")
 	Lacks(t, w.owner.pressConnect("fake", "token", "two words").Want(http.StatusBadRequest, "paste the token alone").Body, "two words")
 	w.owner.pressConnect("fake", "token", " bearer owners-token\r\n").Want(http.StatusOK, "fake is connected")
 	Contains(t, theirs.Try("fake_echo", "").Error, "fake is not connected")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"switchboard/internal/audit"
+	"switchboard/internal/fault"
 	"switchboard/internal/live"
 	"switchboard/internal/secret"
 	"switchboard/internal/upstream"
@@ -105,6 +106,12 @@ func (v *Vault) StepUp(ctx context.Context, u upstream.Upstream, short Credentia
 // maxRefreshes is how many run at once for one upstream, so that a slow provider cannot take every lock.
 const maxRefreshes = 4
 
+// A call waits for a refresh only so long. Storing its tokens is tried for longer, within the two minutes that its lock lasts.
+const (
+	refreshPatience = 10 * time.Second
+	storePatience   = 45 * time.Second
+)
+
 // refresh replaces the tokens that stale holds, once however many calls ask. It goes on when its
 // callers hang up, since a rotated token that is not stored is a lost credential.
 func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connection) (Credential, error) {
@@ -124,6 +131,8 @@ func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connecti
 		return fresh, err
 	}):
 		return result.Val.(Credential), result.Err
+	case <-time.After(refreshPatience):
+		return Credential{}, fault.New(fault.Internal, "refreshing the credential for %s is taking long; try again shortly", u.Name)
 	case <-ctx.Done():
 		return Credential{}, context.Cause(ctx)
 	}
@@ -150,7 +159,7 @@ func (v *Vault) rotate(ctx context.Context, u upstream.Upstream, stale Connectio
 		return Credential{}, err
 	}
 	sealed := secret.SealJSON(v.sealer, next, c.binding())
-	if err := v.store.Reseal(ctx, c, sealed); errors.Is(err, ErrNotConnected) {
+	if err := v.reseal(ctx, c, sealed); errors.Is(err, ErrNotConnected) {
 		c, t, err = v.load(ctx, c.PersonID, u) // the person has disconnected, or connected anew
 		return Credential{t.Access, c}, err
 	} else if err != nil {
@@ -158,6 +167,15 @@ func (v *Vault) rotate(ctx context.Context, u upstream.Upstream, stale Connectio
 	}
 	c.Sealed = sealed
 	return Credential{next.Access, c}, nil
+}
+
+// reseal rides out a short outage of the database, since the provider has spent the stored token.
+func (v *Vault) reseal(ctx context.Context, c Connection, sealed string) error {
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		if err := v.store.Reseal(ctx, c, sealed); !fault.IsOutage(err) || time.Since(began) > storePatience {
+			return err
+		}
+	}
 }
 
 func (v *Vault) expire(ctx context.Context, u upstream.Upstream, c Connection, why string) error {

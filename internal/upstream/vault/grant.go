@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
+	"strings"
 
 	"golang.org/x/oauth2"
 
@@ -109,7 +111,8 @@ func (v *Vault) finish(ctx context.Context, by people.Actor, name string, p pend
 	}
 	c, err := v.connect(ctx, by, u, t, granted(p.Scopes, scope), without(p.Scopes, u.OAuth.Scopes))
 	if short := without(u.OAuth.Scopes, c.Scopes); err == nil && len(short) > 0 {
-		return fault.New(fault.Conflict, "%s granted less than it must: %q is missing; connect again, and allow it", u.Name, short)
+		return fault.New(fault.Conflict, "%s granted less than it must: %q is missing; connect again, and allow it. "+
+			"If another scope includes it, an admin must take it off the upstream's list", u.Name, short)
 	}
 	return err
 }
@@ -124,5 +127,21 @@ func granted(asked []string, scope string) []string {
 	if len(named) == 0 || len(without(without(named, asked), unlisted)) > 0 {
 		return asked
 	}
-	return without(asked, without(without(asked, named), unlisted))
+	return slices.DeleteFunc(slices.Clone(asked), func(scope string) bool {
+		return !slices.Contains(unlisted, scope) && !slices.ContainsFunc(including(scope), func(s string) bool { return slices.Contains(named, s) })
+	})
+}
+
+// including returns a scope and those that include it, as GitHub has them: it names only the widest.
+func including(scope string) []string {
+	switch first, rest, _ := strings.Cut(scope, ":"); first {
+	case "read":
+		return []string{scope, rest, "write:" + rest, "admin:" + rest}
+	case "write":
+		return []string{scope, "admin:" + rest}
+	case "public_repo", "repo_deployment", "security_events":
+		return []string{scope, "repo"}
+	default:
+		return []string{scope, first}
+	}
 }

@@ -17,3 +17,15 @@ func TestProvidersListNarrowsAGrantOnlyInTheWordsThatWereAsked(t *testing.T) {
 		}
 	}
 }
+
+func TestScopeThatAWiderOneIncludesIsNotMissing(t *testing.T) {
+	const asked = "repo public_repo user user:email read:user write:packages read:packages project read:project admin:org write:org"
+	for answer, want := range map[string]string{
+		"repo,user,write:packages,project,admin:org": asked,
+		"public_repo,user:email,read:packages":       "public_repo user:email read:packages",
+	} {
+		if got := strings.Join(granted(strings.Fields(asked), answer), " "); got != want {
+			t.Errorf("%q gives %q, want %q", answer, got, want)
+		}
+	}
+}

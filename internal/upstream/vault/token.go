@@ -20,6 +20,9 @@ import (
 // maxEarly is how long before its expiry a token is refreshed, unless that is over a quarter of its life.
 const maxEarly = 30 * time.Second
 
+// tokenPatience is long, since a provider that answers too late has still spent what it was sent.
+const tokenPatience = 45 * time.Second
+
 // refusedError is a token endpoint's own no.
 type refusedError struct {
 	upstream, code string
@@ -46,13 +49,15 @@ func (v *Vault) requestTokens(ctx context.Context, u upstream.Upstream, client i
 	config := clientcredentials.Config{
 		ClientID: client.ID, ClientSecret: client.secret(u), TokenURL: u.OAuth.TokenEndpoint, EndpointParams: form, AuthStyle: client.style(u),
 	}
-	asked := time.Now()
-	got, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, v.upstreams.Client(config.TokenURL)))
+	asked, out := time.Now(), v.upstreams.Client(config.TokenURL)
+	out.Timeout = tokenPatience
+	got, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, out))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		if status := refused.Response.StatusCode; !egress.Passing(status) && !slices.Contains(passingCodes, refused.ErrorCode) &&
 			(refused.ErrorCode != "" || status == http.StatusBadRequest) {
-			// An admin can mend a configured client, but a registered one that is gone took its grants along.
-			final := slices.Contains(finalCodes, refused.ErrorCode) || (refused.ErrorCode == "invalid_client" && u.OAuth.ClientID == "")
+			// A configured client can be mended, and our document fetched again, but a registered one that is gone took its grants along.
+			registered := u.OAuth.ClientID == "" && client.ID != v.Document(u.Name).ClientID
+			final := slices.Contains(finalCodes, refused.ErrorCode) || (refused.ErrorCode == "invalid_client" && registered)
 			return t, "", &refusedError{u.Name, trip.PlainError(refused.ErrorCode), final}
 		}
 		err = &egress.StatusError{Status: refused.Response.StatusCode}
