@@ -5,12 +5,14 @@ package mcpmount
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"switchboard/authz/bearer"
+	"switchboard/internal/fault"
 	"switchboard/internal/gate"
 	"switchboard/internal/live"
 	"switchboard/internal/queue"
@@ -100,8 +102,30 @@ func (m *Mount) Serve(r *http.Request, admitted *bearer.Visit) error {
 	return nil
 }
 
+// maxBatch is low, since the SDK runs all of a batch at once and keeps every reply until the last.
+const maxBatch = 16
+
+// admitBatch counts each message of an older client's batch as a request.
+func (m *Mount) admitBatch(v *visit) (err error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(v.body), []byte("[")) {
+		return nil
+	}
+	var batch []json.RawMessage
+	_ = json.Unmarshal(v.body, &batch) // the SDK says what is wrong with it
+	if len(batch) > maxBatch {
+		return fault.New(fault.TooLarge, "a batch can have at most %d messages", maxBatch)
+	}
+	for i := 1; i < len(batch) && err == nil; i++ { // the door has counted one
+		err = m.Door.Rate.Take(v.Access.Endpoint.ID)
+	}
+	return err
+}
+
 func (m *Mount) servePost(r *http.Request, v *visit) (err error) {
 	if v.body, err = v.Reply.ReadBody(r); err != nil {
+		return err
+	}
+	if err := m.admitBatch(v); err != nil {
 		return err
 	}
 	m.Door.Work.Activity.Count(v.Access.Endpoint.ID)

@@ -101,6 +101,9 @@ func instructions(scope vend.Scope) string {
 // keeps a panic from taking the server down: handlers run on goroutines of the SDK's own.
 func tieToRequest(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+		if err := visitOf(ctx).done.Err(); err != nil {
+			return nil, err
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(visitOf(ctx).done, cancel)()
@@ -118,7 +121,8 @@ func tieToRequest(next mcp.MethodHandler) mcp.MethodHandler {
 // session with no state could not remember.
 func olderDoorbell(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if method == "resources/subscribe" || method == "resources/unsubscribe" {
+		listen, listens := req.(*mcp.SubscriptionsListenRequest)
+		if method == "resources/subscribe" || method == "resources/unsubscribe" || (listens && listen.ProtocolVersion() < modernProtocol) {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "subscriptions need protocol 2026-07-28; use claim_next with wait_seconds"}
 		}
 		result, err := next(ctx, method, req)

@@ -228,7 +228,7 @@ func TestPruningSparesAnEntryUntilItsNoticeIsSettled(t *testing.T) {
 	if err != nil || left != 1 || len(due) != 1 {
 		t.Fatalf("%d entries and %d notices are left: %v", left, len(due), err)
 	}
-	if check(t, f.SettleNotice(ctx, due[0].Entry.ID, time.Time{})); prune() != 0 {
+	if check(t, f.SettleNotice(ctx, due[0].ID, time.Time{})); prune() != 0 {
 		t.Error("the entry outlived its notice")
 	}
 }

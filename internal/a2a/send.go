@@ -127,8 +127,10 @@ func (a *Agent) resolve(ctx context.Context, v *visit, m *a2a.Message) (queue.To
 		return t, err
 	case m.ContextID != "" && m.ContextID != t.ContextID:
 		return t, fault.Field("message.contextId", "is not that of the task")
-	case t.State != queue.Waiting:
+	case t.State.Finished():
 		return t, fault.New(fault.Conflict, "the task is %s, and takes no more messages; leave taskId out to start another", states[t.State])
+	case t.State != queue.Waiting:
+		return t, fault.New(fault.Conflict, "the task is %s, and waits for no answer; use SubscribeToTask or GetTask to follow it", states[t.State])
 	}
 	var answer struct {
 		Outcome queue.Outcome `json:"outcome"`

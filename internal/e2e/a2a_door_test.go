@@ -11,6 +11,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient/agentcard"
 
 	"switchboard/internal/queue"
+	"switchboard/web/api"
 )
 
 func TestAgentTakesTheCredentialsOfItsMount(t *testing.T) {
@@ -109,4 +110,25 @@ func TestCardsRevealAndClaimNoMoreThanIsThere(t *testing.T) {
 	ctx := a2aclient.AttachServiceParams(t.Context(), a2aclient.ServiceParams{"Authorization": {Bearer(peer.Credential)}})
 	skills := Must(client.GetExtendedAgentCard(ctx, &a2a.GetExtendedAgentCardRequest{}))(t).Skills
 	Equal(t, "skills", []string{skills[0].ID, skills[1].ID}, []string{"github", "ci"})
+}
+
+func TestUnreadRepliesOfOneEndpointHoldUpNoOthers(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		finished := func(e api.Endpoint) (get string) {
+			task := w.Peer(e).Send("m", "")
+			w.agentOf(e).Call("complete", w.agentOf(e).Call("claim_next", "").Lease(`"result":"`+strings.Repeat("x", 4<<20)+`"`))
+			return `"id":"` + string(task.ID) + `"`
+		}
+		rude, other := w.owner.Vend("ci", AllVerbs), w.Other().Vend("ci", AllVerbs)
+		unread, wanted := finished(rude), finished(other)
+		for range 16 {
+			later(func() error {
+				_, err := w.HTTP.Do(w.Peer(rude).Request("GetTask", unread)) //nolint:bodyclose // it is never read
+				return err
+			})
+		}
+		began := time.Now()
+		w.Peer(other).Call("GetTask", wanted).Want(http.StatusOK, "xxxx")
+		Equal(t, "the wait", time.Since(began), 0)
+	})
 }

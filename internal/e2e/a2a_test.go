@@ -264,3 +264,12 @@ func TestLabelledContentGoesNowhereWithoutItsLabel(t *testing.T) {
 		Contains(t, w.agent().Post(tool, `"id":"`+id+`"`).Body, `"permittedPurposes":["code-review"]`)
 	}
 }
+
+func TestAnswerToATaskThatNoLongerWaitsAdvisesNoSecondTask(t *testing.T) {
+	w := newWorld(t)
+	peer := w.Peer(w.endpoint)
+	answer := Message("late", `,"taskId":"`+string(peer.Send("m", onCI).ID)+`"`)
+	Lacks(t, peer.Call("SendMessage", answer).Want(http.StatusOK, "use SubscribeToTask").Body, "start another")
+	w.agent().Call("complete", w.agent().Call("claim_next", "").Lease(""))
+	peer.Call("SendMessage", answer).Want(http.StatusOK, "start another")
+}

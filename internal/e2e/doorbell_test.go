@@ -78,6 +78,14 @@ func TestEachTodoRingsOneStreamOfThoseThatMayClaimIt(t *testing.T) {
 	})
 }
 
+// The SDK would accept it, and then send it nothing.
+func TestOlderClientCannotSubscribeAndSoSwallowRings(t *testing.T) {
+	w := newWorld(t)
+	stream := w.openStream(w.agent().Request("subscriptions/listen", "", `"notifications":{"resourceSubscriptions":["switchboard://queues/github"]}`))
+	Contains(t, Receive(t, "the answer", stream.Events), `"code":-32601`)
+	Equal(t, "listeners", w.owner.queue("github").Listeners, 0)
+}
+
 func TestBurstOnOneQueueDrownsNoOthersRing(t *testing.T) {
 	inTime(t, func(t *testing.T, w world) {
 		holder := w.owner.Vend("ci,github", AllVerbs)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -149,4 +150,22 @@ func TestCallsAreLimitedPerEndpoint(t *testing.T) {
 		time.Sleep(time.Second)
 		w.as(tokens.Access).Works()
 	}, "--limit-calls", "5")
+}
+
+func TestBatchIsNoWayRoundTheLimits(t *testing.T) {
+	inTime(t, func(t *testing.T, w world) {
+		w.Restart("--limit-calls", "10")
+		batch := func(n int) Reply {
+			calls := make([]string, n)
+			for i := range calls {
+				calls[i] = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"push_todo","arguments":{"queue":"ci","title":"t"}}}`, i)
+			}
+			return w.Do(http.MethodPost, w.endpoint.URL, "\n ["+strings.Join(calls, ",")+"]",
+				"Authorization", Bearer(w.endpoint.Key), "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
+		}
+		batch(17).Want(http.StatusRequestEntityTooLarge, "at most 16")
+		batch(16).Want(http.StatusOK)
+		batch(16).Want(http.StatusTooManyRequests)
+		Equal(t, "todos", w.todos(), 16)
+	})
 }

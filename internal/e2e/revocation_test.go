@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"regexp"
@@ -108,25 +109,22 @@ func TestStreamEndsWithTheTokenThatOpenedIt(t *testing.T) {
 
 func TestStalledClientsCannotHoldUpARevocation(t *testing.T) {
 	w := newWorld(t)
-	agent := w.agent()
-	agent.Call("push_todo", `"queue":"ci","title":"big","payload":"`+strings.Repeat("x", 16000)+`"`)
-	id := agent.Call("list_todos", "").Todos[0].ID
-	head := "POST /mcp/" + w.endpoint.Slug + " HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer " + w.endpoint.Key +
+	task := w.Peer(w.endpoint).Send("m", onCI)
+	w.agent().Call("complete", w.agent().Call("claim_next", "").Lease(`"result":"`+strings.Repeat("<", 2<<20)+`"`)) // which A2A escapes
+	head := "POST /%s/" + w.endpoint.Slug + " HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer " + w.endpoint.Key +
 		"\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\nContent-Length: %d\r\n\r\n%s"
 
 	// One never finishes its request, and one never reads a reply that is larger than any buffer.
-	calls := make([]string, 1000)
-	for i := range calls {
-		calls[i] = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_todo","arguments":{"id":%q}}}`, i, id)
-	}
-	batch := "[" + strings.Join(calls, ",") + "]"
+	get := `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"` + string(task.ID) + `"}}`
 	var reader net.Conn
-	for _, request := range []string{fmt.Sprintf(head, 100, "{"), fmt.Sprintf(head, len(batch), batch)} {
+	for _, request := range []string{fmt.Sprintf(head, "mcp", 100, "{"), fmt.Sprintf(head, "a2a", len(get), get)} {
 		reader = Must(net.Dial("tcp", w.Addr))(t)
 		defer reader.Close()
 		Must(reader.Write([]byte(request)))(t)
 	}
-	Must(reader.Read(make([]byte, 1)))(t)
+	begun := make([]byte, 1000)
+	Must(io.ReadFull(reader, begun))(t)
+	Contains(t, string(begun), `\u003c\u003c`)
 
 	start := time.Now()
 	w.owner.Revoke(w.endpoint)

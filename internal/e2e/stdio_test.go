@@ -137,7 +137,7 @@ func TestHungProcessIsReplacedThoughNoAgentWaitsItOut(t *testing.T) {
 	agent := s.agentOf(s.Admin().VendTools("local_hang", "local_pid")).In(Modern)
 	hung := agent.Call("local_pid", "").Said
 	ctx, giveUp := context.WithCancel(t.Context())
-	go s.HTTP.Do(agent.CallRequest("local_hang", "").WithContext(ctx)) //nolint:errcheck,bodyclose // it is cancelled
+	go s.HTTP.Do(agent.CallRequest("local_hang", "").WithContext(ctx)) //nolint:errcheck // it is cancelled
 	Eventually(t, "the hang", func() bool {
 		_, err := os.Stat(marker)
 		return err == nil

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
 	"os"
-	"sync"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"switchboard/internal/fault"
 	"switchboard/internal/text"
@@ -26,13 +25,18 @@ const (
 	maxShare = maxOnDisk / 2
 	// maxTurn is long enough to parse and store any body. A call that waits after that makes room.
 	maxTurn = 3 * time.Second
+	// maxHeld bounds the large bodies that one sender's calls keep while they wait, with heldValue bytes for each JSON value.
+	maxHeld, heldValue = 128 << 20, 32
 	// maxDepth leaves room for a protocol's own levels around the deepest payload.
 	maxDepth = 200
 	// maxValues is the most in one body, and in all the large ones being parsed. Each can take 100 bytes.
 	maxValues = 1_000_000
 )
 
-var errBusy = fault.New(fault.Throttled, "too many large requests are arriving at once").After(10 * time.Second)
+var (
+	errBusy = fault.New(fault.Throttled, "too many large requests are arriving at once").After(10 * time.Second)
+	errHeld = fault.New(fault.Throttled, "your open calls hold %d MiB of large requests; let some finish, or send them without waiting", maxHeld>>20).After(10 * time.Second)
+)
 
 // Spool bounds what large bodies cost, however slowly they come. Each waits on disk until all of it
 // is there, and then takes its turn in memory.
@@ -40,33 +44,16 @@ type Spool struct {
 	dir            string
 	limit          int64
 	admit          func() error
-	memory, values *semaphore.Weighted
-
-	mu     sync.Mutex
-	onDisk int64
-	shares map[string]int64
+	memory, values *Room
+	disk, held     *ledger
 }
 
 // NewSpool takes bodies of up to limit bytes, and writes to dir for as long as admit allows.
 func NewSpool(dir string, limit int64, admit func() error) *Spool {
 	return &Spool{
-		dir: dir, limit: limit, admit: admit,
-		shares: map[string]int64{}, memory: semaphore.NewWeighted(limit), values: semaphore.NewWeighted(maxValues),
+		dir: dir, limit: limit, admit: admit, memory: NewRoom(limit, limit), values: NewRoom(maxValues, maxValues),
+		disk: newLedger(maxOnDisk, maxShare), held: newLedger(math.MaxInt64, maxHeld),
 	}
-}
-
-// charge takes room on disk, or with a negative n gives it back.
-func (s *Spool) charge(who string, n int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.onDisk+n > maxOnDisk || s.shares[who]+n > maxShare {
-		return false
-	}
-	s.onDisk += n
-	if s.shares[who] += n; s.shares[who] == 0 {
-		delete(s.shares, who)
-	}
-	return true
 }
 
 // charged writes to a file for as long as there is room on disk.
@@ -80,7 +67,7 @@ type charged struct {
 func (c *charged) Write(p []byte) (int, error) {
 	if err := c.admit(); err != nil {
 		return 0, err
-	} else if !c.charge(c.who, int64(len(p))) {
+	} else if !c.disk.charge(c.who, int64(len(p))) {
 		return 0, errBusy
 	}
 	c.size += int64(len(p))
@@ -99,21 +86,31 @@ type Body struct {
 func (s *Spool) Of(r *http.Request, who string) *Body { return &Body{spool: s, r: r, who: who} }
 
 // take waits for room, and has it until the body is released or its turn is over.
-func (b *Body) take(room *semaphore.Weighted, n int64) error {
-	if err := room.Acquire(b.r.Context(), n); err != nil {
+func (b *Body) take(room *Room, n int64) error {
+	release, err := room.Take(b.r.Context(), b.who, n)
+	if err != nil {
 		return err
 	}
-	release := sync.OnceFunc(func() { room.Release(n) })
 	b.releases = append(b.releases, release)
 	time.AfterFunc(maxTurn, release)
 	return nil
 }
 
-// Release gives up the body's turn in memory.
+// hold counts a body against its sender until it is released.
+func (b *Body) hold(n int64) error {
+	if !b.spool.held.charge(b.who, n) {
+		return errHeld
+	}
+	b.releases = append(b.releases, func() { b.spool.held.charge(b.who, -n) })
+	return nil
+}
+
+// Release gives up the body's room in memory.
 func (b *Body) Release() {
-	for _, release := range b.releases {
+	for _, release := range slices.Backward(b.releases) {
 		release()
 	}
+	b.releases = nil
 }
 
 // JSON is Bytes for a body that some library will parse, at a cost that depends on its shape.
@@ -128,7 +125,9 @@ func (b *Body) JSON() ([]byte, error) {
 	case values > maxValues:
 		err = fault.New(fault.TooLarge, "the request has more than %d JSON values; send so many as text", maxValues)
 	case len(body) > small:
-		err = b.take(b.spool.values, int64(values))
+		if err = b.take(b.spool.values, int64(values)); err == nil {
+			err = b.hold(int64(len(body) + values*heldValue))
+		}
 	}
 	return body, err
 }
@@ -153,7 +152,7 @@ func (b *Body) Bytes() ([]byte, error) {
 	}
 	defer file.Close()
 	kept := &charged{Spool: s, who: b.who, file: file}
-	defer func() { s.charge(b.who, -kept.size) }()
+	defer func() { s.disk.charge(b.who, -kept.size) }()
 	if _, err := io.Copy(kept, io.MultiReader(bytes.NewReader(start), r.Body)); err != nil {
 		return nil, unreadable(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestEndingDuringTheLookupIsNotMissed(t *testing.T) {
@@ -55,5 +56,14 @@ func TestSlowListenerIsPassedOverAndItsBellsAreHandedOn(t *testing.T) {
 	}
 	if other.Close(); len(b.lines) > 0 {
 		t.Fatalf("still listening: %v", b.lines)
+	}
+}
+
+func TestStreamThatComesAfterCloseHoldsNothing(t *testing.T) {
+	r := NewRegistry()
+	_, work := r.Open(t.Context(), func() {})
+	work.Close()
+	if work.Stream(time.Now().Add(time.Hour)); work.timer != nil || r.streams != 0 {
+		t.Fatalf("timer %v, streams %d", work.timer, r.streams)
 	}
 }

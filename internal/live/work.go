@@ -71,13 +71,14 @@ var ErrTimeUp = fmt.Errorf("%w: the stream's time is up", ErrEnded)
 func (w *Work) Stream(until time.Time) {
 	w.registry.mu.Lock()
 	defer w.registry.mu.Unlock()
-	if !w.stream {
-		w.stream = true
-		w.registry.streams++
+	if w.stream { // already, or it has closed
+		return
 	}
+	w.stream = true
+	w.registry.streams++
 	if w.registry.draining {
 		w.stop(context.Canceled)
-	} else if !until.IsZero() && w.timer == nil {
+	} else if !until.IsZero() {
 		w.timer = time.AfterFunc(time.Until(until), func() { w.cancel(ErrTimeUp) })
 	}
 }
@@ -92,7 +93,7 @@ func (w *Work) Close() {
 	if w.stream {
 		w.registry.streams--
 	}
-	w.stream = true // so that a late Stream does not count it again
+	w.stream = true // so that a late Stream does nothing
 	if w.timer != nil {
 		w.timer.Stop()
 	}

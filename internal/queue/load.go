@@ -11,8 +11,8 @@ import (
 const (
 	// MaxUncounted is the most content that is read whole without waiting for a turn.
 	MaxUncounted = 1 << 20
-	// maxWhole is the room for all that is larger.
-	maxWhole = 2 * (MaxDelivery + MaxContent)
+	// maxWhole is the room that one caller has for all that is larger. Everyone together has twice that.
+	maxWhole = MaxDelivery + MaxContent
 )
 
 // GetWhole returns a todo with all of its contents.
@@ -31,8 +31,9 @@ func (s *Service) Load(ctx context.Context, by Caller, t Todo, parts ...Part) (_
 		size += int64(t.Content(part).Size)
 	}
 	if size > MaxUncounted {
-		if err = s.whole.Acquire(ctx, size); err == nil {
-			context.AfterFunc(ctx, func() { s.whole.Release(size) })
+		var release func()
+		if release, err = s.whole.Take(ctx, by.PersonID+by.EndpointID, size); err == nil {
+			context.AfterFunc(ctx, release)
 		}
 	}
 	for _, part := range parts {

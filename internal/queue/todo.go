@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"switchboard/internal/fault"
+	"switchboard/internal/gate"
 	"switchboard/internal/live"
 	"switchboard/internal/paging"
 	"switchboard/internal/people"
@@ -184,12 +183,12 @@ type Service struct {
 	bells   *live.Bells
 	servers Servers
 	vault   Vault
-	whole   *semaphore.Weighted
+	whole   *gate.Room
 }
 
 // NewService returns the rules on a store.
 func NewService(store Store, bells *live.Bells, servers Servers, vault Vault) *Service {
-	return &Service{store: store, bells: bells, servers: servers, vault: vault, whole: semaphore.NewWeighted(maxWhole)}
+	return &Service{store: store, bells: bells, servers: servers, vault: vault, whole: gate.NewRoom(2*maxWhole, maxWhole)}
 }
 
 func parseID(id string) (string, error) {
