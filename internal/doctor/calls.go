@@ -15,7 +15,8 @@ import (
 var harmless = []string{"list_todos", "heartbeat", "push_todo"}
 
 func (e *exam) toolCall(ctx context.Context) (string, error) {
-	if a, _, err := e.knock(ctx, "Authorization", "Bearer "+e.key); err != nil {
+	// A GET with no session shows whether the key is good, and is not noted as a client's mistake.
+	if a, err := e.ask(ctx, http.MethodGet, e.mount, "", "Authorization", "Bearer "+e.key); err != nil {
 		return "", err
 	} else if a.status == http.StatusUnauthorized {
 		return "", found("check on the endpoints page that it is live, and that this is its newest key", "the key is refused")

@@ -24,7 +24,7 @@ import (
 // terminal is a script's world: a real server, behind a proxy that can lose an answer.
 type terminal struct {
 	world
-	loseRefresh *atomic.Bool
+	loseRefresh, wallRevoke *atomic.Bool
 }
 
 type terminalKey struct{}
@@ -70,23 +70,31 @@ func TestCommandLine(t *testing.T) {
 				ts.Setenv("ADMIN_KEY", w.Admin().APIKey)
 			}),
 			"lose-next-refresh": inTerminal(func(_ *testscript.TestScript, w terminal, _ []string) { w.loseRefresh.Store(true) }),
+			"wall-next-revoke":  inTerminal(func(_ *testscript.TestScript, w terminal, _ []string) { w.wallRevoke.Store(true) }),
 			"stop-server":       inTerminal(func(_ *testscript.TestScript, w terminal, _ []string) { w.Stop() }),
 		},
 	})
 }
 
 func newTerminal(t testing.TB) terminal {
-	term := terminal{loseRefresh: new(atomic.Bool)}
+	term := terminal{loseRefresh: new(atomic.Bool), wallRevoke: new(atomic.Bool)}
 	s := StartBinary(t)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Addr})
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		if resp.Request.URL.Path == "/oauth/token" && term.loseRefresh.Swap(false) {
-			return errors.New("lost")
+			resp.StatusCode, resp.Body = http.StatusServiceUnavailable, http.NoBody
+			resp.Header.Del("Content-Length")
 		}
 		return nil
 	}
-	front := httptest.NewServer(Buffered(proxy))
+	front := httptest.NewServer(Buffered(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/oauth/revoke" && term.wallRevoke.Swap(false) {
+			http.Error(w, "sign in to the proxy", http.StatusUnauthorized)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	})))
 	t.Cleanup(front.Close)
 	// With so short a lifetime, every command refreshes.
 	s.Restart("--base-url", front.URL, "--access-token-ttl", "30s")

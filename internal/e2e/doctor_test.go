@@ -29,7 +29,7 @@ func TestDoctorPassesAHealthyServerAndChangesNothing(t *testing.T) {
 		Lacks(t, got.Stdout, e.Key)
 	}
 	Equal(t, "with only the base URL", marks(Run(t, "", "doctor", w.URL+"/").Stdout), "✓✓✓✓✓✓")
-	Equal(t, "what it left", []int{w.owner.Todo(id).Attempts, w.Count(`SELECT COUNT(*) FROM todos`), w.clients()}, []int{0, 1, 0})
+	Equal(t, "what it left", []int{w.owner.Todo(id).Attempts, w.Count(`SELECT COUNT(*) FROM todos`), w.clients(), len(w.trail("request.refused"))}, []int{0, 1, 0, 0})
 
 	wrongKey := Run(t, "sbk_wrong", "doctor", w.endpoint.URL, "--key-stdin")
 	Equal(t, "with a wrong key", marks(wrongKey.Stdout), "✓✓✓✓✓✓✗-")

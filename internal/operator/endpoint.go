@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"switchboard/internal/fault"
+	"switchboard/internal/secret"
 	"switchboard/internal/site"
 	"switchboard/internal/text"
 	"switchboard/vend"
@@ -44,9 +45,11 @@ func OnEndpoint[Out any](ctx context.Context, c *Client, typed string, call func
 func (c *Client) resolve(ctx context.Context, name string, inURL bool) (string, error) {
 	var slugs []string
 	for e, err := range List[api.Endpoint](ctx, c, "/endpoints", url.Values{"q": {name}, "own": {"true"}}) {
-		if err != nil && !vend.IsSlug(name) {
+		if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusForbidden && vend.IsSlug(name) {
+			return "", fault.New(fault.NotFound, "no such endpoint; if %s is a name, give the slug, since this credential cannot look names up", name)
+		} else if err != nil {
 			return "", fmt.Errorf("give the endpoint's slug, since its name cannot be looked up: %w", err)
-		} else if err == nil && e.Name == name && (!inURL || e.Template == name) {
+		} else if e.Name == name && (!inURL || e.Template == name) {
 			slugs = append(slugs, e.Slug)
 		}
 	}
@@ -67,6 +70,9 @@ func isURL(typed string) bool { return strings.Contains(typed, "/") }
 
 // Slug reads an endpoint's slug, its name, or either of its URLs.
 func (c *Client) Slug(typed string) (string, error) {
+	if secret.EndpointKey.In(typed) { // it must reach no URL, and no message
+		return "", fault.Field("endpoint", "that is a key; give the endpoint's slug, or pipe the key to switchboard revoke --key-stdin")
+	}
 	if !isURL(typed) {
 		return text.Hyphenate(typed), nil
 	}

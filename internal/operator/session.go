@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,7 +15,9 @@ import (
 	"golang.org/x/oauth2"
 
 	"switchboard/authz/client"
+	"switchboard/internal/gate"
 	"switchboard/internal/site"
+	"switchboard/vend"
 )
 
 // expiryMargin keeps an access token from expiring in the middle of a command.
@@ -83,9 +86,9 @@ func (f *logins) refresh(ctx context.Context, l *login, s site.Site) error {
 		l.take(fresh)
 		return f.save()
 	}
-	// A gateway's error leaves open whether the server behind it acted.
+	// An error of a gateway's, or of a database that went away, leaves open whether the server acted.
 	refused, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if !sent.Load() || (answered && refused.Response.StatusCode != http.StatusBadGateway && refused.Response.StatusCode != http.StatusGatewayTimeout) {
+	if !sent.Load() || (answered && refused.Response.StatusCode < http.StatusInternalServerError) {
 		l.RefreshToken = token
 	}
 	return errors.Join(tokenError(s, err), f.save())
@@ -110,12 +113,16 @@ func Logout(ctx context.Context, baseURL string) (s site.Site, err error) {
 			return unreachable(s, err)
 		}
 		defer resp.Body.Close()
-		// 401 is for a blocked client, whose grants have ended.
-		if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusUnauthorized {
+		// A blocked client's grants have ended. Any other refusal may be a proxy's.
+		var refusal gate.ErrorBody
+		if resp.StatusCode != http.StatusOK && (json.NewDecoder(resp.Body).Decode(&refusal) != nil || refusal.Error != "invalid_client") {
 			return strange(s, resp.StatusCode)
 		}
+		if l.RefreshToken == "" && time.Since(l.ExpiresAt) > vend.SpentRetention-expiryMargin { // its token may have been rotated, and then pruned
+			err = fmt.Errorf("this login was cut off too long ago to be revoked from here, and is now forgotten; disconnect it on the settings page of %s", s)
+		}
 		file.remove(s)
-		return file.save()
+		return errors.Join(err, file.save())
 	})
 	return s, err
 }
