@@ -111,12 +111,14 @@ func (m *Mount) admitBatch(v *visit) (err error) {
 		return nil
 	}
 	var batch []json.RawMessage
-	_ = json.Unmarshal(v.body, &batch) // the SDK says what is wrong with it
-	if len(batch) > maxBatch {
+	if json.Unmarshal(v.body, &batch) != nil { // the SDK would run it, and ignore whatever follows it
+		m.Door.Vend.NoteRefusal(v.done, v.Access, vend.Malformed)
+		return fault.New(fault.Invalid, "the batch is not JSON, or something follows it")
+	} else if len(batch) > maxBatch {
 		return fault.New(fault.TooLarge, "a batch can have at most %d messages", maxBatch)
 	}
 	for i := 1; i < len(batch) && err == nil; i++ { // the door has counted one
-		err = m.Door.Rate.Take(v.Access.Endpoint.ID)
+		err = m.Door.Charge(v.done, v.Access)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"switchboard/internal/audit"
+	"switchboard/internal/people"
 	"switchboard/internal/upstream"
 	"switchboard/internal/upstream/vault"
 )
@@ -23,12 +24,12 @@ func (t *tx) deleteConnection(personID, upstreamID string) (existed bool) {
 }
 
 // Connect implements vault.Store.
-func (s *Store) Connect(ctx context.Context, c vault.Connection, e audit.Entry) error {
+func (s *Store) Connect(ctx context.Context, by people.Actor, c vault.Connection, e audit.Entry) error {
 	return s.end(ctx, func(t *tx) error {
 		if _, exists := scalar[int](t, `SELECT 1 FROM upstreams WHERE id = $1`, c.UpstreamID); !exists {
 			return upstream.ErrNoUpstream
 		}
-		if _, err := t.activePerson(c.PersonID); err != nil {
+		if err := t.requireActor(by); err != nil {
 			return err
 		}
 		t.deleteConnection(c.PersonID, c.UpstreamID)

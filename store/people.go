@@ -89,11 +89,11 @@ func (t *tx) unlinkSignOn(a people.Account, actor string) {
 }
 
 // UnlinkSignOn implements people.Store.
-func (s *Store) UnlinkSignOn(ctx context.Context, a people.Account, actor, keepSession string) error {
+func (s *Store) UnlinkSignOn(ctx context.Context, by people.Actor, a people.Account) error {
 	return s.do(ctx, func(t *tx) error {
-		t.unlinkSignOn(a, actor)
-		t.endOtherSessions(a.ID, keepSession)
-		return nil
+		t.unlinkSignOn(a, by.String())
+		t.endOtherSessions(a.ID, by.SessionID)
+		return t.requireActor(by)
 	})
 }
 

@@ -100,11 +100,16 @@ func TestSignOnThatIsUnderWayOutlastsNoUnlinking(t *testing.T) {
 	intruder, err := start(linked)
 	check(t, errors.Join(err, f.LinkSignOn(ctx, intruder, issuer, "intruder")))
 
-	check(t, f.UnlinkSignOn(ctx, linked, "test", ""))
+	check(t, f.UnlinkSignOn(ctx, f.by, linked))
 	if _, err := start(linked); !errors.Is(err, people.ErrSignIn) {
 		t.Errorf("signing on gave %v", err)
 	}
-	if err := f.LinkSignOn(ctx, intruder, issuer, "intruder"); !fault.Is(err, fault.Forbidden) {
-		t.Errorf("linking again gave %v", err)
+	_, push := f.PushTodo(ctx, queue.AsPerson(intruder), f.newTodo(""))
+	for name, err := range map[string]error{
+		"linking again": f.LinkSignOn(ctx, intruder, issuer, "intruder"), "unlinking": f.UnlinkSignOn(ctx, intruder, linked), "pushing": push,
+	} {
+		if !fault.Is(err, fault.Forbidden) {
+			t.Errorf("%s gave %v", name, err)
+		}
 	}
 }

@@ -115,9 +115,10 @@ func (t *tx) lent(p people.Person) []string {
 	return names
 }
 
-// Lent implements upstream.Store.
+// Lent implements upstream.Store. A credential can outlast the endpoint that it was kept for, and its
+// upstream then counts as lent, so that they can still disconnect it.
 func (s *Store) Lent(ctx context.Context, p people.Person) ([]string, error) {
 	t := s.read(ctx)
-	names := t.lent(p)
+	names := append(t.lent(p), all(t, value[string], `SELECT u.name FROM connections c JOIN upstreams u ON u.id = c.upstream_id WHERE c.person_id = $1`, p.ID)...)
 	return names, t.err
 }

@@ -19,7 +19,7 @@ func as(by queue.Caller, act func(*tx) (queue.Todo, error)) func(*tx) (queue.Tod
 		if by.EndpointID != "" {
 			err = t.requireLive(by.EndpointID)
 		} else {
-			err = t.requireActor(people.Actor{Person: people.Person{ID: by.PersonID}, CredentialID: by.CredentialID})
+			err = t.requireActor(*by.Actor)
 		}
 		if err != nil {
 			return queue.Todo{}, err

@@ -110,8 +110,14 @@ func (d *Door) admit(r *http.Request, v *Visit) (err error) {
 	if d.Work.Count(v.Access.Endpoint.ID) > maxOpen {
 		return errTooMany
 	}
-	if err = d.Rate.Take(v.Access.Endpoint.ID); err != nil {
-		d.Vend.NoteRefusal(r.Context(), v.Access, vend.TooFast)
+	return d.Charge(r.Context(), v.Access)
+}
+
+// Charge counts one request against its endpoint's rate.
+func (d *Door) Charge(ctx context.Context, a vend.Access) error {
+	err := d.Rate.Take(a.Endpoint.ID)
+	if err != nil {
+		d.Vend.NoteRefusal(ctx, a, vend.TooFast)
 	}
 	return err
 }

@@ -155,17 +155,19 @@ func TestCallsAreLimitedPerEndpoint(t *testing.T) {
 func TestBatchIsNoWayRoundTheLimits(t *testing.T) {
 	inTime(t, func(t *testing.T, w world) {
 		w.Restart("--limit-calls", "10")
-		batch := func(n int) Reply {
+		batch := func(n int, after string) Reply {
 			calls := make([]string, n)
 			for i := range calls {
 				calls[i] = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"push_todo","arguments":{"queue":"ci","title":"t"}}}`, i)
 			}
-			return w.Do(http.MethodPost, w.endpoint.URL, "\n ["+strings.Join(calls, ",")+"]",
+			return w.Do(http.MethodPost, w.endpoint.URL, "\n ["+strings.Join(calls, ",")+"]"+after,
 				"Authorization", Bearer(w.endpoint.Key), "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 		}
-		batch(17).Want(http.StatusRequestEntityTooLarge, "at most 16")
-		batch(16).Want(http.StatusOK)
-		batch(16).Want(http.StatusTooManyRequests)
+		batch(17, "").Want(http.StatusRequestEntityTooLarge, "at most 16")
+		batch(17, "x").Want(http.StatusBadRequest, "not JSON")
+		batch(16, "").Want(http.StatusOK)
+		batch(16, "").Want(http.StatusTooManyRequests)
+		Equal(t, "refusals on the trail", len(w.trail("request.refused")), 2)
 		Equal(t, "todos", w.todos(), 16)
 	})
 }

@@ -200,6 +200,11 @@ func TestBrowserEveryPageFitsItsScreenWithUpstreams(t *testing.T) {
 	b.fill("max_lifetime", "1h\n")
 	b.see("this revokes 1 endpoint")
 	b.shoot("upstream-excess")
+	b.open(s.URL + "/ui/upstreams/tracker")
+	admin.setPolicy("tracker", "", `{"people":["*"]}`).Want(http.StatusOK)
+	b.fill("url", "\n")
+	b.see("open it as it is now")
+	b.shoot("upstream-stale")
 }
 
 // The pictures of this test are the README's.

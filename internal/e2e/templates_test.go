@@ -265,6 +265,23 @@ func TestNothingBringsBackSomeoneWhoWasTakenOffATemplate(t *testing.T) {
 	w.Get(link).Want(http.StatusNotFound)
 }
 
+func TestCredentialCanBeDisconnectedAfterItsLastTemplateEndpointEnds(t *testing.T) {
+	w := newRelayWorld(t, Modern)
+	spec := w.fake.spec()
+	spec.Token = &upstream.PastedToken{}
+	w.admin.PutUpstream("fake", spec).Want(http.StatusOK)
+	w.admin.setPolicy("fake", "", `{"people":["admin@example.com"]}`).Want(http.StatusOK)
+	mount := w.admin.template(`"tools":["fake_echo"],"people":["*"]`)
+	w.owner.pressConnect("fake", "token", "a-token").Want(http.StatusOK)
+	w.owner.through(mount)
+	w.admin.API(http.MethodPut, "/templates/team", `{"queues":["ci"],"verbs":["read"],"ttl":"1h","people":["*"]}`).Want(http.StatusOK)
+	w.owner.Revoke(w.owner.endpoints()[0])
+
+	w.owner.Submit(w.owner.Open("/ui/upstreams"), "/disconnect").Want(http.StatusOK)
+	Equal(t, "connections", w.Count(`SELECT COUNT(*) FROM connections`), 0)
+	w.owner.Open("/ui/upstreams/fake/connect").Want(http.StatusNotFound)
+}
+
 func TestTemplateLendsOnlyTheUpstreamThatItWasMadeFor(t *testing.T) {
 	w := newRelayWorld(t, Modern)
 	other, spec := w.Other(), w.fake.spec()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -15,8 +16,9 @@ func TestSessionOutlivesItsStreamOfNotices(t *testing.T) {
 			return false
 		}
 		switch opened.Add(1) {
-		case 1: // a proxy drops it
+		case 1: // a proxy drops it, inside an event
 			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "event: message\r\ndata: {\"jsonr")
 		case 2:
 			w.WriteHeader(http.StatusBadGateway)
 		default:
@@ -27,6 +29,8 @@ func TestSessionOutlivesItsStreamOfNotices(t *testing.T) {
 	session := w.agentOf(e).Call("fake_whoami", "").Said
 	w.fake.mcp.RemoveTools("echo") // while nothing listens
 	Eventually(t, "the change that was missed", func() bool { return len(w.trail("upstream.tool_withheld")) == 1 })
+	w.fake.mcp.AddTool(newTool("echo", "Repeat the arguments.", true), echo)
+	Eventually(t, "a notice on the new stream", func() bool { return len(w.trail("upstream.tool_changed")) == 1 })
 	Equal(t, "the session", w.agentOf(e).Call("fake_whoami", "").Said, session)
 }
 
@@ -54,5 +58,10 @@ func TestErrorCodeOfAnUpstreamsOwnEndsNoSession(t *testing.T) {
 	agent := w.agentOf(w.admin.VendTools("fake_whoami", "fake_refuse"))
 	session := agent.Call("fake_whoami", "").Said
 	Contains(t, agent.Try("fake_refuse", `"code":-32004`).Error, "fake refused the call with the JSON-RPC error -32004")
+	w.fake.onCall(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32602,"message":"sessionName is required"}}`, http.StatusBadRequest)
+	})
+	Contains(t, agent.Post("fake_refuse", "").Body, "sessionName")
+	w.fake.setGate(nil)
 	Equal(t, "the session", agent.Call("fake_whoami", "").Said, session)
 }

@@ -35,7 +35,7 @@ type JoinStore interface {
 	Join(ctx context.Context, kind secret.Kind, link secret.Ref, a Account) error
 	PersonBySubject(ctx context.Context, issuer, subject string) (Account, error)
 	LinkSignOn(ctx context.Context, by Actor, issuer, subject string) error
-	UnlinkSignOn(ctx context.Context, a Account, actor, keepSession string) error
+	UnlinkSignOn(ctx context.Context, by Actor, a Account) error
 }
 
 // OfferSetup returns the secret of a link that creates the first admin, and voids earlier links.

@@ -69,5 +69,5 @@ func (s *Service) UnlinkSignOn(ctx context.Context, session Session) error {
 	if a.PasswordHash == "" || s.Policy.NoPasswords {
 		return fault.New(fault.Conflict, "that account is your only way to sign in; link another in its place")
 	}
-	return s.store.UnlinkSignOn(ctx, a, session.Actor.String(), session.ID)
+	return s.store.UnlinkSignOn(ctx, session.Actor, a)
 }

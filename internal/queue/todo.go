@@ -108,17 +108,17 @@ var ErrNoTodo = fault.New(fault.NotFound, "no such todo")
 
 // Caller is who touches todos: a person, who reaches all their queues, or one of their endpoints.
 type Caller struct {
-	PersonID     string
-	EndpointID   string   // empty for the person themselves
-	CredentialID string   // the person's, if they call through the API
-	Name         string   // the email or the slug
-	Queues       []string // an endpoint's
-	Blind        bool     // it may read a todo only while it holds it
+	PersonID   string
+	EndpointID string        // empty for the person themselves
+	Name       string        // the email or the slug
+	Queues     []string      // an endpoint's
+	Blind      bool          // it may read a todo only while it holds it
+	Actor      *people.Actor // set for the person themselves
 }
 
 // AsPerson is the caller for a person on a page or the API. Being an admin adds nothing.
 func AsPerson(by people.Actor) Caller {
-	return Caller{PersonID: by.Person.ID, CredentialID: by.CredentialID, Name: by.Person.Email}
+	return Caller{PersonID: by.Person.ID, Name: by.Person.Email, Actor: &by}
 }
 
 // Reaches reports whether the caller may touch one of its person's queues.

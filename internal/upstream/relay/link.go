@@ -56,8 +56,8 @@ type link struct {
 	idle  *time.Timer
 
 	comparison
-	progress     sync.Map // a call's progress token to the function that takes its reports
-	progressSent atomic.Int64
+	progress                    sync.Map // a call's progress token to the function that takes its reports
+	progressSent, progressHeard atomic.Int64
 }
 
 // acquire returns the caller's open link, which it starts if need be. The caller must release it.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net/http"
@@ -45,8 +46,10 @@ func (t linkTransport) openNotices(r *http.Request) (_ *http.Response, gone bool
 func (t linkTransport) keepListening(r *http.Request, resp *http.Response, to io.Writer) error {
 	for pause := firstBackoff; ; pause = min(2*pause, lastBackoff) {
 		if resp != nil {
-			_, _ = io.Copy(to, resp.Body) // however it ends, another follows
-			_ = resp.Body.Close()
+			opened := time.Now()
+			if copyEvents(to, resp.Body); time.Since(opened) > lastBackoff {
+				pause = firstBackoff
+			}
 		}
 		select {
 		case <-time.After(pause):
@@ -54,10 +57,23 @@ func (t linkTransport) keepListening(r *http.Request, resp *http.Response, to io
 			return r.Context().Err()
 		}
 		var gone bool
-		if resp, gone = t.openNotices(r); gone {
+		if resp, gone = t.openNotices(r); gone { //nolint:bodyclose // copyEvents does, in the next round
 			t.link.work.Cut(errBroken)
 		} else if resp != nil {
 			t.link.toolsChanged() // a notice may have been missed
+		}
+	}
+}
+
+// copyEvents passes on only whole events, since the rest of one that was cut off never comes.
+func copyEvents(to io.Writer, stream io.ReadCloser) {
+	defer stream.Close()
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxAnswer)
+	for event := []byte(nil); lines.Scan(); {
+		if event = append(append(event, lines.Bytes()...), '\n'); len(lines.Bytes()) == 0 {
+			_, _ = to.Write(event) // it fails only once the session has ended, and with that the stream
+			event = nil
 		}
 	}
 }

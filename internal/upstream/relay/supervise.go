@@ -128,11 +128,12 @@ func (l *link) suspectHang(cause error) {
 	}
 }
 
-// stopIfHung ends a process that answers nothing, so that the next call gets a new one.
+// stopIfHung ends a process that answers nothing and reports no progress, so that the next call gets a new one.
 func (l *link) stopIfHung(patience time.Duration) {
 	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
-	if _, err := l.session.ListTools(ctx, nil); errors.Is(err, context.DeadlineExceeded) {
+	heard := l.progressHeard.Load()
+	if _, err := l.session.ListTools(ctx, nil); errors.Is(err, context.DeadlineExceeded) && l.progressHeard.Load() == heard {
 		l.work.Cut(errBroken)
 	}
 }

@@ -98,11 +98,14 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	inSession, bad := r.Header.Get("Mcp-Session-Id") != "", resp.StatusCode == http.StatusBadRequest
 	if inSession && (resp.StatusCode == http.StatusNotFound || (bad && noSession.Match(body))) {
 		return nil, errSessionGone
-	} else if inSession && bad && bytes.Contains(bytes.ToLower(body), []byte("session")) {
-		t.link.work.Cut(errBroken) // other words are enough to open another for the next call, and not to repeat this one
 	}
 	message, _ := jsonrpc.DecodeMessage(body)
-	if answer, ok := message.(*jsonrpc.Response); !ok || answer.Error == nil || egress.Passing(resp.StatusCode) {
+	answer, ok := message.(*jsonrpc.Response)
+	ofArguments := ok && errors.Is(answer.Error, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams})
+	if inSession && bad && !ofArguments && bytes.Contains(bytes.ToLower(body), []byte("session")) {
+		t.link.work.Cut(errBroken) // other words are enough to open another for the next call, and not to repeat this one
+	}
+	if !ok || answer.Error == nil || egress.Passing(resp.StatusCode) {
 		return nil, &egress.StatusError{Status: resp.StatusCode}
 	}
 	whole := *resp

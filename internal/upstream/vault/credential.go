@@ -122,6 +122,9 @@ func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connecti
 		turns, _ := v.turns.LoadOrStore(u.ID, make(chan struct{}, maxRefreshes))
 		turns.(chan struct{}) <- struct{}{}
 		defer func() { <-turns.(chan struct{}) }()
+		if v.settling.Load() { // it has spent nothing yet
+			return Credential{}, fault.ErrUnavailable
+		}
 		ctx := context.WithoutCancel(ctx)
 		var fresh Credential
 		err := v.store.Alone(ctx, "refresh "+stale.ID, func() (err error) {
@@ -140,6 +143,7 @@ func (v *Vault) refresh(ctx context.Context, u upstream.Upstream, stale Connecti
 
 // Settle waits for the refreshes that are under way, so that the store can be closed.
 func (v *Vault) Settle() {
+	v.settling.Store(true)
 	v.refreshing.Lock()
 	defer v.refreshing.Unlock()
 }

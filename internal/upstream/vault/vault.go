@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -45,7 +46,7 @@ var ErrNotConnected = fault.New(fault.NotFound, "you have not connected this ups
 type Store interface {
 	Connection(ctx context.Context, personID, upstreamID string) (Connection, error)
 	// Connect replaces the person's connection, and ends the one before it.
-	Connect(ctx context.Context, c Connection, e audit.Entry) error
+	Connect(ctx context.Context, by people.Actor, c Connection, e audit.Entry) error
 	DeleteConnection(ctx context.Context, personID, upstreamID string, e audit.Entry) error
 	// Reseal replaces c's tokens, and returns ErrNotConnected if they are no longer the stored ones.
 	Reseal(ctx context.Context, c Connection, sealed string) error
@@ -78,6 +79,7 @@ type Vault struct {
 	turns      sync.Map // by upstream
 	refreshes  singleflight.Group
 	refreshing sync.RWMutex // held for reading by each refresh
+	settling   atomic.Bool
 }
 
 // New returns the vault.
@@ -167,7 +169,7 @@ func (v *Vault) connect(ctx context.Context, by people.Actor, u upstream.Upstrea
 	if len(scopes) > 0 {
 		detail += " with " + strings.Join(scopes, " ")
 	}
-	if err := v.store.Connect(ctx, c, entry(audit.Connected, by, detail)); err != nil {
+	if err := v.store.Connect(ctx, by, c, entry(audit.Connected, by, detail)); err != nil {
 		return c, err
 	}
 	return c, v.Connected(ctx, by.Person.ID)
