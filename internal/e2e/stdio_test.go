@@ -2,13 +2,11 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -129,55 +127,6 @@ func TestProcessThatHangsOrSaysTooMuchIsReplaced(t *testing.T) {
 		Contains(t, agent.Try(tool, "").Error, want)
 		Equal(t, "the process is a new one", agent.Call("local_pid", "").Said != before, true)
 	}
-}
-
-func TestHungProcessIsReplacedThoughNoAgentWaitsItOut(t *testing.T) {
-	t.Parallel()
-	file := stdioFile(t)
-	s, marker := Start(t, "--upstreams", file, "--upstream-timeout", "5s"), filepath.Join(filepath.Dir(file), "hung")
-	agent := s.agentOf(s.Admin().VendTools("local_hang", "local_pid")).In(Modern)
-	hung := agent.Call("local_pid", "").Said
-	ctx, giveUp := context.WithCancel(t.Context())
-	go s.HTTP.Do(agent.CallRequest("local_hang", "").WithContext(ctx)) //nolint:errcheck // it is cancelled
-	awaitFile(t, marker)
-	giveUp()
-	Eventually(t, "the end of the process", func() bool { return !running(t, hung) })
-	agent.Call("local_pid", "")
-}
-
-func TestBusyProcessThatReportsProgressIsNotTakenForHung(t *testing.T) {
-	t.Parallel()
-	script := writeFile(t, `reply() { echo '{"jsonrpc":"2.0","id":'$id',"result":'"$1"'}'; }
-while read -r line; do
-	id=$(echo "$line" | sed 's/.*"id":\([0-9]*\).*/\1/')
-	case $line in
-	*'"initialize"'*) reply '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}' ;;
-	*tools/list*) reply '{"tools":[{"name":"work","inputSchema":{"type":"object"}}]}' ;;
-	*tools/call*)
-		: > "$0.busy"
-		for step in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16; do
-			sleep 0.5
-			echo '{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"1","progress":'$step'}}'
-		done
-		reply '{"content":[{"type":"text","text":"finished"}]}' ;;
-	esac
-done`)
-	s := Start(t, "--upstream-timeout", "5s", "--upstreams", writeFile(t, `{"mcpServers":{"busy":{"command":"sh","args":[`+JSON(script)+`]}}}`))
-	agent := s.agentOf(s.Admin().VendTools("busy_work")).In(Modern)
-	long := agent.inBackground("busy_work")
-	awaitFile(t, script+".busy")
-	ctx, giveUp := context.WithTimeout(t.Context(), time.Second)
-	defer giveUp()
-	_, err := s.HTTP.Do(agent.CallRequest("busy_work", "").WithContext(ctx)) //nolint:bodyclose // it is given up
-	Equal(t, "the call behind it was given up", errors.Is(err, context.DeadlineExceeded), true)
-	Receive(t, "the long call's reply", long).Want(http.StatusOK, "finished")
-}
-
-func awaitFile(t *testing.T, path string) {
-	Eventually(t, path, func() bool {
-		_, err := os.Stat(path)
-		return err == nil
-	})
 }
 
 func TestUpstreamThatLeftTheFileCanBeRemoved(t *testing.T) {

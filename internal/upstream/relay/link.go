@@ -56,8 +56,9 @@ type link struct {
 	idle  *time.Timer
 
 	comparison
-	progress                    sync.Map // a call's progress token to the function that takes its reports
-	progressSent, progressHeard atomic.Int64
+	progress     sync.Map // a call's progress token to the function that takes its reports
+	progressSent atomic.Int64
+	progressedAt atomic.Int64 // in Unix nanoseconds: the last report for a call that still waited
 }
 
 // acquire returns the caller's open link, which it starts if need be. The caller must release it.

@@ -49,9 +49,9 @@ func (l *link) followProgress(params *mcp.CallToolParams, c Call, hide scrubber)
 }
 
 func (l *link) takeProgress(_ context.Context, req *mcp.ProgressNotificationClientRequest) {
-	l.progressHeard.Add(1)
 	token, _ := req.Params.ProgressToken.(string)
 	if take, ok := l.progress.Load(token); ok {
+		l.progressedAt.Store(time.Now().UnixNano())
 		take.(func(progress))(req.Params)
 	}
 }

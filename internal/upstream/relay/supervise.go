@@ -128,12 +128,13 @@ func (l *link) suspectHang(cause error) {
 	}
 }
 
-// stopIfHung ends a process that answers nothing and reports no progress, so that the next call gets a new one.
+// stopIfHung ends a process that answers nothing, so that the next call gets a new one. One whose
+// progress keeps another call alive is only busy.
 func (l *link) stopIfHung(patience time.Duration) {
 	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
-	heard := l.progressHeard.Load()
-	if _, err := l.session.ListTools(ctx, nil); errors.Is(err, context.DeadlineExceeded) && l.progressHeard.Load() == heard {
+	_, err := l.session.ListTools(ctx, nil)
+	if errors.Is(err, context.DeadlineExceeded) && time.Since(time.Unix(0, l.progressedAt.Load())) >= l.relay.Timeout {
 		l.work.Cut(errBroken)
 	}
 }
